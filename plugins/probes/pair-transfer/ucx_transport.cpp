@@ -4,6 +4,7 @@
 #include <peerproof_version.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <map>
 
@@ -12,6 +13,18 @@
 
 namespace peerproof::pair {
 namespace {
+
+// UCX patches two dozen allocator functions, and at each it waits 50 ms for threads that may be
+// inside it. None of ours is, so the 5 ms of earlier releases will do, and saves a second.
+void* open_with_quick_hooks(const std::filesystem::path& file) {
+  constexpr const char* grace = "UCX_MEM_BISTRO_GRACE_DURATION";
+  const bool is_inherited = std::getenv(grace) != nullptr;
+  if (!is_inherited) ::setenv(grace, "5ms", 1);
+  void* library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  // It has been read by now, and a UCX that does not know it would warn of it later.
+  if (!is_inherited) ::unsetenv(grace);
+  return library;
+}
 
 // It stays loaded: UCX hooks the allocator, and cannot be taken out again.
 const ucx::Module& load_ucx_module() {
@@ -23,7 +36,7 @@ const ucx::Module& load_ucx_module() {
     throw Error(PP_UNAVAILABLE,
                 fmt::format("the package peerproof-ucx is not installed (no {})", file.string()));
   }
-  void* library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* library = open_with_quick_hooks(file);
   const void* found = library == nullptr ? nullptr : ::dlsym(library, ucx::module_symbol);
   if (found == nullptr) throw Error(PP_UNAVAILABLE, ::dlerror());
   const auto& entry = *static_cast<const ucx::Module*>(found);
