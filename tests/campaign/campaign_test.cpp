@@ -43,6 +43,24 @@ TEST_CASE("a run that blames another link, or none, is a failure") {
   CHECK(ruling("", "", {}) == Ruling::not_located);
 }
 
+TEST_CASE("a mirror may pass for a drop only where the sender cannot look back") {
+  const Trial trial{.fault = PlantedFault{"mirror", "gpu0", "gpu2", true, true}};
+  const auto ruling = [&](const std::string& mechanism) {
+    RunReport report;
+    report.exit_code = 1;
+    report.faults_fired = 1;
+    report.cases = {{.status = "fail",
+                     .src = "gpu0",
+                     .dst = "gpu2",
+                     .mechanism = mechanism,
+                     .findings = {{"data.never-arrived", "fault"}}}};
+    report.suspects = {"link gpu0 gpu2"};
+    return judge(trial, report);
+  };
+  CHECK(ruling("signal") == Ruling::located);
+  CHECK(ruling("copy-push") == Ruling::wrong_shape);
+}
+
 // p2p with one of careless.cpp's flaws, under a fault from gpu0 to gpu2 or under none.
 Ruling ruling_with_flaw(const std::string& flaw, const std::string& kind) {
   Trial trial{"careless",

@@ -28,6 +28,14 @@ bool is_named_in_tie(const PlantedFault& fault, const RunReport& report) {
   return why.find(fault.src, why.find("could also be")) != std::string::npos;
 }
 
+// A mirror shows as one only where it struck a transfer whose sender can look at the destination.
+std::string expected_code(const PlantedFault& fault, const RunReport& report) {
+  const bool sender_could_look = std::ranges::any_of(report.cases, [](const ReportedCase& each) {
+    return each.failed() && each.mechanism != "staged" && each.mechanism != "signal";
+  });
+  return code_of_kind(fault.kind == "mirror" && !sender_could_look ? "drop" : fault.kind);
+}
+
 Ruling judge_caught(const PlantedFault& fault, const RunReport& report) {
   const auto blames_innocent = [&](const auto& place) { return is_innocent(place, fault); };
   const auto names_guilty = [&](const auto& suspect) { return is_guilty(suspect, fault); };
@@ -36,7 +44,7 @@ Ruling judge_caught(const PlantedFault& fault, const RunReport& report) {
       !(is_exact || is_named_in_tie(fault, report))) {
     return Ruling::innocent_blamed;
   }
-  if (fault.has_shape && !report.fault_codes().contains(code_of_kind(fault.kind))) {
+  if (fault.has_shape && !report.fault_codes().contains(expected_code(fault, report))) {
     return Ruling::wrong_shape;
   }
   if (report.suspects.empty()) return Ruling::not_located;

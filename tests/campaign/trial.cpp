@@ -135,10 +135,8 @@ class Drawing {
       const std::string key = any_of({"every", "every", "after", "above"});
       text += fmt::format(",{}={}", key, 2 + below(2U << below(key == "above" ? 14 : 5)));
     }
-    const bool sender_looks_back =
-        trial_.probe == "p2p" && mechanism != "staged" && mechanism != "signal";
     fault.has_shape = smallest_transfer_ >= 64 && !(is_device && mechanism == "staged") &&
-                      (kind_ != "mirror" || sender_looks_back);
+                      (kind_ != "mirror" || trial_.probe == "p2p");
     fault.must_fire = !is_rare && (kind_ == "slow" || (trial_.probe == "p2p" && fault.has_shape));
     fault.may_tie = is_device && devices_.size() == 2;
     add({"--inject", text});
