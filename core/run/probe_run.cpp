@@ -10,6 +10,8 @@ namespace {
 constexpr Bytes max_result_bytes = 64_MiB;
 // Each name is looked for among all the earlier ones of its case.
 constexpr std::size_t max_items = 10'000;
+// Each costs some KiB until the reports are written. p2p has 41,000 on 72 GPUs.
+constexpr std::size_t max_cases = 50'000;
 constexpr std::size_t max_ranks = 16384;
 constexpr std::size_t max_ranks_on_node = 256;
 constexpr int max_attempts = 1000;
@@ -123,14 +125,19 @@ class ProbeRun {
     watch_for_flood();
   }
 
+  // The limit on results that the probe has passed, if any.
+  [[nodiscard]] std::string limit_passed() const {
+    if (ledger_.most_items() > max_items) return counted(max_items, "result") + " in one place";
+    if (ledger_.case_count() > max_cases) return counted(max_cases, "case");
+    if (ledger_.bytes_written() <= max_result_bytes) return "";
+    return format_bytes(max_result_bytes) + " of results";
+  }
+
   void watch_for_flood() {
-    const bool too_many = ledger_.most_items() > max_items;
-    if (flooded_ || (!too_many && ledger_.bytes_written() <= max_result_bytes)) return;
+    const std::string limit = limit_passed();
+    if (flooded_ || limit.empty()) return;
     flooded_ = true;
-    ledger_.add_finding("probe.error",
-                        fmt::format("It was stopped after more than {}.",
-                                    too_many ? counted(max_items, "result") + " in one place"
-                                             : format_bytes(max_result_bytes) + " of results"));
+    ledger_.add_finding("probe.error", "It was stopped after more than " + limit + ".");
     halt("the probe sent too many results");
   }
 

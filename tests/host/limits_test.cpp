@@ -90,5 +90,17 @@ TEST_CASE("a plugin that floods is cut off within the caps, and the reports are 
   }
 }
 
+#ifndef __SANITIZE_ADDRESS__
+TEST_CASE("a plugin that floods with cases is cut off within 256 MiB") {
+  const Scratch out;
+  const Words command{"prlimit", "--data=268435456", peerproof_path(), "run", "--out", out.path()};
+  const auto finished = run_program(command + acting("flood-cases"));
+  CHECK(finished.exit_code == 2);
+  CHECK_CONTAINS(finished.out, "stopped after more than 50000 cases");
+  CHECK_CONTAINS(finished.out, "steady  PASS");
+  CHECK(!contains(finished.out, "report.failed"));
+}
+#endif
+
 }  // namespace
 }  // namespace peerproof::test

@@ -185,6 +185,12 @@ const std::map<std::string, void (*)(const Probe&)> acts{
        for (long count = 0; true; probe.throw_if_cancelled())
          probe.fact(std::to_string(++count), "");
      }},
+    {"flood-cases",
+     [](const Probe& probe) {
+       for (long count = 0; true; probe.throw_if_cancelled()) {
+         if (const auto next = probe.begin({.name = std::to_string(++count)})) next->end();
+       }
+     }},
     {"flood-findings",
      [](const Probe& probe) {
        for (pass(probe); true; probe.throw_if_cancelled()) probe.finding({"unruly.doubt", "Hmm."});
