@@ -36,23 +36,29 @@ Seconds age_of(const Record& record) {
                  record.header.at("started_unix").get<double>() - record.seconds);
 }
 
+struct StoredRun {
+  Path directory;
+  Record record;
+};
+
 // The newest run, unless an earlier one failed and none since has passed any of its failing
 // cases: a lighter check must not hide a proven fault.
-Path run_to_show(const std::vector<Path>& runs, Seconds max_age) {
+StoredRun run_to_show(const std::vector<Path>& runs, Seconds max_age) {
+  StoredRun newest{runs.front(), read_journal(runs.front())};
   std::set<std::pair<std::string, std::string>> passed_since;
   for (const Path& run : runs) {
-    const Record record = read_journal(run);
+    const Record record = run == newest.directory ? newest.record : read_journal(run);
     if (age_of(record) > max_age) break;
     const bool is_cleared =
         std::any_of(record.cases.begin(), record.cases.end(), [&](const CaseRecord& each) {
           return each.has_fault() && passed_since.contains({each.probe, each.name});
         });
-    if (judge(record).outcome == Outcome::fault && !is_cleared) return run;
+    if (judge(record).outcome == Outcome::fault && !is_cleared) return {run, record};
     for (const CaseRecord& each : record.cases) {
       if (each.passed()) passed_since.emplace(each.probe, each.name);
     }
   }
-  return runs.front();
+  return newest;
 }
 
 }  // namespace
@@ -64,8 +70,7 @@ Outcome status_command(const Options& options, const std::string& max_age) {
   const Plan plan = make_plan(loop, options);
   const auto runs = health_runs(plan.out_dir());
   if (runs.empty()) return say_unknown("no run on hardware without injected faults");
-  const Path directory = run_to_show(runs, *limit);
-  const Record record = read_journal(directory);
+  const auto [directory, record] = run_to_show(runs, *limit);
   const Seconds age = age_of(record);
   if (age > *limit) return say_unknown("the last run is stale: " + format_age(age) + " old");
   if (age < -clock_slack) return say_unknown("the last run is dated in the future");
