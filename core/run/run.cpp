@@ -63,6 +63,10 @@ class Run {
     inventory_ = survey_->take_inventory(devices_);
     if (plan_.settings["busy"].text() == "skip") leave_out_busy_devices();
     survey_->note_counters(devices_);
+    if (survey_->turns_out_stuck()) {
+      note("worker.stuck", "The worker that reads the driver outlived SIGKILL; no probe was run.");
+      devices_.clear();
+    }
   }
 
   void leave_out_busy_devices() {
@@ -226,23 +230,38 @@ class Run {
   std::string bad_input_;
 };
 
+// Where the settings were given that a probe's refusal names, or else all that were given to it.
+std::string places_of_refusal(const Plan& plan, const Part& probe, const std::string& refusal) {
+  Words named;
+  Words given;
+  for (const auto& param : probe.params) {
+    const std::string& origin = plan.settings.of(probe, param.name).origin;
+    if (origin.empty()) continue;
+    add_once(given, origin);
+    if (refusal.find(param.name) != std::string::npos) add_once(named, origin);
+  }
+  return given.empty() ? "" : join_some(named.empty() ? given : named, 4) + ": ";
+}
+
 }  // namespace
 
 void check_probes(Loop& loop, const Plan& plan, const JobMaker& jobs, const Devices& devices) {
-  std::list<std::pair<std::string, std::unique_ptr<Worker>>> checks;
+  std::list<std::pair<const Part*, std::unique_ptr<Worker>>> checks;
   for (const auto& name : plan.probes()) {
     const Part* probe = plan.catalog.find("probe", name);
     if (probe == nullptr || !probe->has_check) continue;
     // The other nodes' devices are not known yet.
     const bool is_partial = probe->spans_nodes && jobs.node_count() > 1;
-    checks.emplace_back(
-        name, std::make_unique<Worker>(loop, jobs.check(*probe, is_partial ? Devices{} : devices)));
+    checks.emplace_back(probe, std::make_unique<Worker>(
+                                   loop, jobs.check(*probe, is_partial ? Devices{} : devices)));
   }
   Words problems;
-  for (const auto& [name, worker] : checks) {
+  for (const auto& [probe, worker] : checks) {
+    const std::string& name = probe->name;
     const Ending ending = run_to_end(loop, *worker, [](const Frame& /*ignored*/) {});
     if (ending.end == PP_RANK_RETURNED && ending.status == PP_BAD_INPUT) {
-      problems.push_back(name + ": " + ending.message);
+      problems.push_back(places_of_refusal(plan, *probe, ending.message) + name + ": " +
+                         ending.message);
     } else if (!ending.ok() && !loop.stopping()) {
       log(PP_LOG_WARNING, name + ": its check of the settings did not finish: " + ending.message);
     }

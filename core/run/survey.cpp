@@ -120,28 +120,29 @@ Json Survey::take_inventory(Devices& devices) {
 }
 
 void Survey::note_counters(const Devices& devices) {
-  sampled_ = devices;
-  ask_for_samples();
+  for (const auto& device : devices) first_samples_.emplace_back(device, take_sample(device));
 }
 
-void Survey::ask_for_samples() {
-  for (const auto& device : sampled_)
-    worker_->send({{{"type", "sample"}, {"device", device.number}}});
+Json Survey::take_sample(const DeviceEntry& device) {
+  worker_->send({{{"type", "sample"}, {"device", device.number}}});
+  const auto answer = await_answer();
+  return answer ? member(*answer, "content") : Json();
 }
 
 Json Survey::counter_growth() {
-  ask_for_samples();
-  std::vector<Json> samples;
-  while (samples.size() < 2 * sampled_.size()) {
-    const auto answer = await_answer();
-    if (!answer) return Json::object();
-    samples.push_back(member(*answer, "content"));
-  }
   Json growth = Json::object();
-  for (std::size_t index = 0; index < sampled_.size(); ++index) {
-    growth[sampled_[index].id] = growth_between(samples[index], samples[index + sampled_.size()]);
+  for (const auto& [device, before] : first_samples_) {
+    const Json after = take_sample(device);
+    if (worker_->ending() || loop_.stopping()) return Json::object();
+    growth[device.id] = growth_between(before, after);
   }
   return growth;
+}
+
+bool Survey::turns_out_stuck() {
+  if (!worker_ || !worker_->ending()) return false;
+  run_to_end(loop_, *worker_, [](const Frame& /*ignored*/) {});
+  return worker_->stuck();
 }
 
 Devices select_devices(const Devices& visible, const Setting& wanted) {

@@ -24,6 +24,9 @@ class Survey {
   void note_counters(const Devices& devices);
   Json counter_growth();
 
+  // Waits for a worker that has failed to go. True if it outlives SIGKILL.
+  bool turns_out_stuck();
+
   // Lets the worker end while the reports are written.
   void dismiss();
 
@@ -32,14 +35,14 @@ class Survey {
 
  private:
   std::optional<Json> await_answer();
-  void ask_for_samples();
+  Json take_sample(const DeviceEntry& device);
   void explain_failure();
 
   Loop& loop_;
   const Catalog& catalog_;
   std::optional<Worker> worker_;
   Devices devices_;
-  Devices sampled_;
+  std::vector<std::pair<DeviceEntry, Json>> first_samples_;
   std::vector<Json> findings_;
 };
 

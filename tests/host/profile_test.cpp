@@ -53,7 +53,7 @@ TEST_CASE("a bad profile is refused with its file, line and cause") {
       {"busy = 'skp'", "did you mean 'skip'?"},
       {"extends = 'bad.toml'", ":2: `extends` forms a loop"},
       {"extends = 'quik'", ":2: unknown profile 'quik'; did you mean 'quick'?"},
-      {"[probe.unruly]\nact = 'dance'", "no such act: dance"},
+      {"[probe.unruly]\nrounds = 2\nact = 'dance'", "bad.toml:4: unruly: no such act: dance"},
       {"# " + std::string(2U << 20U, 'x'), "larger than the limit of 1 MiB"},
       {replaced(std::string(100'000, '.'), ".", "a.") + "a = 1", ":2: more than 1000 dots"}};
   for (const auto& [text, message] : mistakes) {

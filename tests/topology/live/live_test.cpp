@@ -1,5 +1,11 @@
 // The real inventory, captures and CUDA backend, on doubles of CUDA, NVML and sysfs.
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include <future>
+
 #include "tests/cuda-double/double.hpp"
+#include "tests/host/unruly.hpp"
 #include "tests/p2p/p2p_runs.hpp"
 #include "tests/topology/live/sysroot.hpp"
 #include "tests/topology/runs.hpp"
@@ -193,6 +199,25 @@ TEST_CASE("a counter that hangs in NVML meets the stall limit, and a fault found
                                Words{"--set", "stall=1s", "--timeout", "100s"});
   check_only_link_failed(report, "gpu0", "gpu1");
   CHECK_FALSE(report.has("run.interrupted"));
+}
+
+TEST_CASE("no probe starts after a call of NVML that cannot be killed") {
+  const Sysroot root;
+  const Scratch scratch;
+  const Double cuda(2, with_doubles(root, {"NVML_DOUBLE_TROUBLE=counter-hangs",
+                                           "NVML_DOUBLE_PID=" + scratch / "pid"}));
+  auto running = std::async(std::launch::async, [&] {
+    return cuda.run(small_p2p({}) + Words{"--set", "stall=3s"});
+  });
+  const pid_t worker = hanging_worker(scratch / "pid");
+  // Its parent cannot reap a traced process until the tracer has.
+  if (ptrace(PTRACE_SEIZE, worker, nullptr, nullptr) != 0) skip_all("ptrace is not allowed here");
+  const RunReport report = running.get();
+  waitpid(worker, nullptr, __WALL);
+  CHECK(report.exit_code == 2);
+  CHECK(report.has("worker.stuck"));
+  CHECK(report.cases.empty());
+  CHECK(cuda.gpus_with_contexts().empty());
 }
 
 TEST_CASE("every kind of measurement keeps CUDA's rules, with and without peer access") {

@@ -5,12 +5,14 @@
 //                        "slow", "errors", "reset-counter", or that its "serial-hangs" or
 //                        "counter-hangs". For the whole library: "mismatch", "no-counters", or
 //                        "fifth-lost" for a GPU that CUDA does not list.
+//   NVML_DOUBLE_PID      The file in which a call that hangs leaves its process id.
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <fstream>
 #include <string_view>
 
 #pragma GCC visibility push(default)
@@ -38,6 +40,11 @@ bool is_set(const char* name, std::string_view value) {
 
 bool has_trouble(nvmlDevice_t device, std::string_view trouble) {
   return device->number == 1 && is_set("NVML_DOUBLE_TROUBLE", trouble);
+}
+
+[[noreturn]] void hang() {
+  if (const char* path = std::getenv("NVML_DOUBLE_PID")) std::ofstream(path) << getpid() << '\n';
+  while (true) pause();
 }
 
 // Link 4 goes down after the first reading of the counters.
@@ -80,7 +87,7 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* pciBusId, nvmlDevice_t
 }
 
 nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char* serial, unsigned int length) {
-  while (has_trouble(device, "serial-hangs")) pause();
+  if (has_trouble(device, "serial-hangs")) hang();
   *fmt::format_to_n(serial, length - 1, "serial-{}", device->number).out = '\0';
   return NVML_SUCCESS;
 }
@@ -138,7 +145,7 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t /*device*/, int /*valuesCount
 
 // Every GPU has replays from long ago.
 nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned int* value) {
-  while (has_trouble(device, "counter-hangs")) pause();
+  if (has_trouble(device, "counter-hangs")) hang();
   if (is_set("NVML_DOUBLE_TROUBLE", "no-counters")) return NVML_ERROR_NOT_SUPPORTED;
   const bool is_first = device->counter_readings++ == 0;
   if (is_first) return answer(value, 5000U);
