@@ -96,6 +96,13 @@ TEST_CASE("a nearly full GPU shrinks the default sizes, and not those that were 
   CHECK(refused.exit_code == 2);
   CHECK(refused.has("memory.exhausted"));
   CHECK(refused.suspects.empty());
+
+  const RunReport spared =
+      on_machine(R"(gpus = [{count = 1}, {count = 1, free_memory = "2MiB", busy = true}])",
+                 p2p_with({"sizes=512KiB", "rounds=1"}));
+  check_all_passed(spared, 2);
+  REQUIRE(spared.has("memory.short"));
+  CHECK_CONTAINS(spared.findings.back().message, "256 KiB instead of 512 KiB");
 }
 
 TEST_CASE("a soak adds rounds until its time is up") {

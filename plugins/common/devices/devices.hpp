@@ -1,4 +1,4 @@
-// What probes do with all of their devices before they allocate anything.
+// How probes start their devices, and share out their memory.
 #pragma once
 
 #include <algorithm>
@@ -21,6 +21,11 @@ inline void activate_all(const DeviceApi& api, std::span<const Device> devices) 
 inline Bytes sharers_of(const Device& device, std::span<const Device> devices) {
   return static_cast<Bytes>(std::ranges::count_if(
       devices, [&](const Device& other) { return other.shares_hardware_with(device); }));
+}
+
+// What a probe may take: another program's job keeps half of what is free.
+inline Bytes ours_of(Bytes free, const Device& device) {
+  return device.is_busy() ? free / 2 : free;
 }
 
 }  // namespace peerproof

@@ -1,9 +1,13 @@
 // Orders the pairs of `count` things, numbered from 0, so that many can be checked at once.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 namespace peerproof::schedule {
+
+// What took a worker down may be rare, so a pair that is tried alone for it gets at least these.
+inline constexpr std::uint64_t suspect_rounds = 64;
 
 struct Pair {
   int src = 0;

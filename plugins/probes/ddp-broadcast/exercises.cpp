@@ -50,6 +50,8 @@ void Exercises::join(std::span<const Device> members) {
   world_.emplace(collectives_.join(ranks_, members, Seconds::max())).set_limit(options_.deadline);
 }
 
+void Exercises::leave() { world_.value().leave_to_exit(); }
+
 const Communicator& Exercises::world() const {
   if (!world_) throw Error(PP_FAILED, "a collective came before the communicator");
   return *world_;

@@ -18,6 +18,8 @@ class Exercises {
             Logbook& logbook);
 
   void join(std::span<const Device> members);
+  // Once all ranks are idle.
+  void leave();
 
   // Broadcasts rank 0's value, and returns what this rank then holds.
   [[nodiscard]] std::uint64_t share_batch_size(std::uint64_t value);

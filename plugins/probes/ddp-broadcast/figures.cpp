@@ -88,8 +88,7 @@ void Figures::record_speeds(const Case& world, const TrialSpec& spec, const Tria
 }
 
 void Figures::check_floors(const Case& world, const TrialSpec& spec, const Speeds& speeds) const {
-  const bool is_busy =
-      std::ranges::any_of(spec.members, [](const Device& each) { return each.info().busy != 0; });
+  const bool is_busy = std::ranges::any_of(spec.members, &Device::is_busy);
   const auto too_slow = [&](const std::string& message) {
     world.finding({.code = "link.slow",
                    .message = message + (is_busy ? " Another program was using the GPUs." : ""),

@@ -71,9 +71,7 @@ class Rank {
     report_.stage = Stage::finished;
     logbook_.publish();
     logbook_.enter(PP_ACTIVITY_STARTUP, "its exit");
-    // All ranks are idle, and the end of the process frees the same half a second sooner than
-    // NCCL's abort does.
-    std::ignore = exercises.release();
+    exercises->leave();
   }
 
  private:
@@ -180,9 +178,9 @@ class Rank {
 
   // What the rank with the least room may take. Ranks on one GPU share its memory.
   Bytes least_allowance() {
-    const auto free = static_cast<double>(devices_.free_memory(device_));
-    const double margin = std::max(probe_.get(param::margin), device_.info().busy != 0 ? 0.5 : 0);
-    const auto usable = static_cast<Bytes>(free * (1 - margin));
+    const Bytes free = devices_.free_memory(device_);
+    const double within_margin = static_cast<double>(free) * (1 - probe_.get(param::margin));
+    const Bytes usable = std::min(static_cast<Bytes>(within_margin), ours_of(free, device_));
     Bytes least = std::min(usable / sharers_of(device_, members_), probe_.get(param::budget));
     for (const auto& other : logbook_.gather(pack(least))) {
       least = std::min(least, unpack<Bytes>(other));

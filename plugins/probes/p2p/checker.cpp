@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "plugins/common/schedule/schedule.hpp"
 #include "plugins/probes/p2p/declarations.hpp"
 #include "plugins/probes/p2p/lane.hpp"
 #include "plugins/probes/p2p/plan.hpp"
@@ -12,9 +13,6 @@ namespace peerproof::p2p {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-// What took a worker down may be rare, so a pair that was in flight then gets at least these.
-constexpr std::uint64_t suspect_rounds = 64;
 
 // Divides the time that a soak has left among the batches to come. A batch has one share, and
 // a phase under load as many as it takes for all of those to get half.
@@ -171,7 +169,8 @@ class Checker {
         if (!must_run_alone(job)) return false;
         const bool is_suspect = ranks_.case_state(job.spec().name) == PP_CASE_RETRY_ALONE;
         Lanes alone = begin({job}, sizes);
-        run_rounds(alone, {is_suspect ? std::max(rounds, suspect_rounds) : rounds, Clock::now()});
+        run_rounds(alone, {is_suspect ? std::max(rounds, schedule::suspect_rounds) : rounds,
+                           Clock::now()});
         end_lanes(alone);
         return true;
       });

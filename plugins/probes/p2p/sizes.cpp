@@ -40,7 +40,7 @@ Sizes::Sizes(const Probe& probe, const DeviceApi& api)
   std::ranges::sort(sizes_, std::greater());
   const bool is_default = probe.is_default(param::sizes);
   cut_to(is_default ? api.limit_default(largest()) : largest());
-  if (is_default) fit_free_memory(probe, api);
+  fit_free_memory(probe, api);
 }
 
 void Sizes::cut_to(Bytes limit) {
@@ -48,11 +48,13 @@ void Sizes::cut_to(Bytes limit) {
   sizes_.erase(std::unique(sizes_.begin(), sizes_.end()), sizes_.end());
 }
 
-// Half of what is free stays free, for whichever program holds the rest.
+// Half of what is free stays free, for whichever program holds the rest. Sizes that were asked for
+// give way only to a program that is running.
 void Sizes::fit_free_memory(const Probe& probe, const DeviceApi& api) {
   const Bytes wanted = largest();
   std::string reason;
   for (const Device& device : probe.devices()) {
+    if (!probe.is_default(param::sizes) && !device.is_busy()) continue;
     const Bytes free = api.free_memory(device);
     const Bytes sharers = sharers_of(device, probe.devices());
     while (largest() > smallest_cut &&

@@ -60,8 +60,7 @@ void report_ucx_route(const Work& work, const Route& route) {
 // A UCX without CUDA can run all but the cells of the matrix that need GPU memory.
 bool runs_on_any_ucx(const Job& job) {
   return job.transport == TransportKind::ucx &&
-         (!job.scenario.is_matrix ||
-          std::ranges::count(job.scenario.roles, Memory::device, &Role::memory) == 0);
+         !(job.scenario.is_matrix && job.scenario.uses(Memory::device));
 }
 
 // Otherwise the ipc cases alone would pass a run that was to prove RDMA.

@@ -31,7 +31,7 @@ void judge_against_floor(const Work& work, const Measurement& best) {
   const auto floor =
       static_cast<double>(work.settings.matrix.floor_for(job.scenario, job.transport));
   if (best.bandwidth >= floor) return;
-  const bool is_busy = job.pair.prefill.info().busy != 0 || job.pair.decode.info().busy != 0;
+  const bool is_busy = job.pair.prefill.is_busy() || job.pair.decode.is_busy();
   work.results.finding({.code = "link.slow",
                         .message = fmt::format(
                             "At best {}, with blocks of {}; the profile's floor is {}.{}",

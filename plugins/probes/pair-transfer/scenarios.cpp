@@ -79,7 +79,7 @@ std::vector<Scenario> matrix(TransportKind transport, const ScenarioOptions& opt
   std::vector<Scenario> cells;
   for (const auto& name : options.cells) {
     const Scenario cell = matrix_cell(name);
-    if (transport == TransportKind::ipc && cell.uses_host_memory()) continue;
+    if (transport == TransportKind::ipc && cell.uses(Memory::host)) continue;
     cells.push_back(cell);
     if (transport == TransportKind::ipc && options.baselines) {
       const Flow flow = cell.steps[0].flows[0];
@@ -92,8 +92,8 @@ std::vector<Scenario> matrix(TransportKind transport, const ScenarioOptions& opt
 
 }  // namespace
 
-bool Scenario::uses_host_memory() const {
-  return std::ranges::count(roles, Memory::host, &Role::memory) != 0;
+bool Scenario::uses(Memory memory) const {
+  return std::ranges::count(roles, memory, &Role::memory) != 0;
 }
 
 const char* name_of(TransportKind transport) {

@@ -63,7 +63,7 @@ struct Scenario {
   bool is_matrix = false;
   std::string baseline;  // For a cell of the matrix that is only there to compare with.
 
-  [[nodiscard]] bool uses_host_memory() const;
+  [[nodiscard]] bool uses(Memory memory) const;
 };
 
 struct ScenarioOptions {

@@ -152,7 +152,7 @@ Layout MatrixSettings::latency_layout(Bytes size) const {
 }
 
 Bytes MatrixSettings::floor_for(const Scenario& scenario, TransportKind transport) const {
-  if (!scenario.is_matrix || !scenario.baseline.empty() || scenario.uses_host_memory()) return 0;
+  if (!scenario.is_matrix || !scenario.baseline.empty() || scenario.uses(Memory::host)) return 0;
   return transport == TransportKind::ipc ? ipc_floor : ucx_floor;
 }
 

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "plugins/common/devices/devices.hpp"
+
 namespace peerproof::pair {
 
 Buffer Station::allocate(Memory memory, Bytes size) const {
   if (memory == Memory::host) return api.allocate(device, size, PP_MEMORY_PINNED);
-  if (device.info().busy != 0 && size > api.free_memory(device) / 2) {
+  if (device.is_busy() && size > ours_of(api.free_memory(device), device)) {
     throw Error(PP_OUT_OF_MEMORY,
                 fmt::format("{} is more than half of what another program has left free on {}",
                             format_bytes(size), device.id()));

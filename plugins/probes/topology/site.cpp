@@ -19,7 +19,7 @@ Site::Site(const Probe& probe)
   // The host looked before any worker of this run could make a GPU busy.
   for (const auto& device : devices()) {
     auto& busy = machine_.gpus.at(device.number()).busy;
-    if (busy || device.info().busy != 0) busy = device.info().busy != 0;
+    if (busy || device.is_busy()) busy = device.is_busy();
     for (auto& other : machine_.gpus) {
       if (!other.uuid.empty() && other.uuid == gpu(device).uuid) other.busy = busy;
     }

@@ -13,6 +13,7 @@
 #include <peerproof/device.hpp>
 #include <peerproof/ranks.hpp>
 #include <thread>
+#include <tuple>
 
 namespace peerproof {
 
@@ -64,6 +65,10 @@ class Communicator {
   void finish(const Stream& stream) const {
     wait_until([&] { return ready() && stream.try_finish(Seconds(0.005)); });
   }
+
+  // For a rank that is about to return, once all ranks are idle: the end of its process frees the
+  // same half a second sooner than NCCL's abort does.
+  void leave_to_exit() { std::ignore = communicator_.release(); }
 
  private:
   template <typename Function, typename... Arguments>

@@ -16,6 +16,7 @@ class Device {
   [[nodiscard]] std::int32_t number() const { return info_->number; }
   [[nodiscard]] int index() const { return index_; }  // In Probe::devices().
   [[nodiscard]] const pp_device_info& info() const { return *info_; }
+  [[nodiscard]] bool is_busy() const { return info_->busy != 0; }  // With another program.
 
   [[nodiscard]] bool shares_hardware_with(const Device& other) const {
     return info_->node == other.info_->node && info_->physical == other.info_->physical;

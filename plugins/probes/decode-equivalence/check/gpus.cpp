@@ -21,7 +21,7 @@ std::vector<Gpu> survey_gpus(const Probe& probe) {
   for (const Device& device : devices) {
     const Bytes free = api.free_memory(device) / sharers_of(device, devices);
     const Bytes limit = limits.empty() ? free : limits.at(limits.size() == 1 ? 0 : device.index());
-    const Bytes ours = device.info().busy != 0 ? free / 2 : free;
+    const Bytes ours = ours_of(free, device);
     const double budget = static_cast<double>(std::min(ours, limit)) * usable_part;
     gpus.push_back({device, free, static_cast<Bytes>(budget)});
   }

@@ -44,8 +44,8 @@ Rig::Rig(const Site& site) : site_(&site), api_(site.probe()) {
 Bytes Rig::memory_budget() const {
   Bytes budget = std::numeric_limits<Bytes>::max();
   for (const auto& device : site_->devices()) {
-    const Bytes parts = (device.info().busy != 0 ? 4 : 2) * sharers_of(device, site_->devices());
-    budget = std::min(budget, api_.free_memory(device) / parts);
+    const Bytes ours = ours_of(api_.free_memory(device), device);
+    budget = std::min(budget, ours / 2 / sharers_of(device, site_->devices()));
   }
   return budget;
 }

@@ -3,13 +3,9 @@
 #include <algorithm>
 #include <peerproof/ranks.hpp>
 
+#include "plugins/common/schedule/schedule.hpp"
+
 namespace peerproof::topology {
-namespace {
-
-// What took a worker down may be rare, so a path that was in flight then gets at least these.
-constexpr Bytes suspect_cycles = 64;
-
-}  // namespace
 
 Crowd gather_crowd(const Site& site, Meter& meter, const OneWayResults& one_way,
                    std::span<const Flow> flows, const std::string& suffix,
@@ -33,8 +29,8 @@ Crowd gather_crowd(const Site& site, Meter& meter, const OneWayResults& one_way,
     if (failed_alone(flow)) {
       result->skip("this path already failed alone");
     } else if (one_by_one) {
-      const Record record =
-          meter.measure(flow, {workload.sizes, 0, std::max(workload.cycles, suspect_cycles)});
+      const Record record = meter.measure(
+          flow, {workload.sizes, 0, std::max(workload.cycles, schedule::suspect_rounds)});
       result->fact("retried", "alone, so with no speed");
       if (record.damage) record.report_to(*result);
       result->end();

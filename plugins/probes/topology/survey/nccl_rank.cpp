@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "plugins/common/schedule/schedule.hpp"
 #include "plugins/probes/topology/declarations.hpp"
 
 namespace peerproof::topology {
@@ -13,8 +14,6 @@ constexpr const char* all_reduce_role = "nccl";
 constexpr const char* one_way_role = "nccl-one-way";
 constexpr Bytes sum_size = 8;
 constexpr Bytes sum_guard = 256;
-// The fault that is looked for may be a rare one, and these cost nothing beside NCCL's start-up.
-constexpr std::uint64_t one_way_rounds = 64;
 
 using DeviceIndices = std::array<int, 2>;
 
@@ -79,7 +78,7 @@ class NcclRank {
     stream.fill(guard, addends.pattern);
     stream.finish(probe_.stall_limit());
 
-    const Communicator world = join();
+    Communicator world = join();
     probe_.progress(PP_ACTIVITY_TRANSFER, "the all-reduce");
     world.all_reduce(stream, span);
     world.finish(stream);
@@ -92,13 +91,12 @@ class NcclRank {
       result_.received = {seen_,
                           {"data.overrun", "Bytes beyond the end of the buffer were overwritten."}};
     }
-    // A rank that left early would break the others' connections.
-    ranks_.barrier();
+    leave(world);
   }
 
   void broadcast(const Stream& stream, pp_span span) {
-    const Communicator world = join();
-    for (std::uint64_t round = 0; round < one_way_rounds; ++round) {
+    Communicator world = join();
+    for (std::uint64_t round = 0; round < schedule::suspect_rounds; ++round) {
       probe_.progress(PP_ACTIVITY_TRANSFER, "a broadcast");
       const pp_pattern pattern{probe_.seed(),
                                PP_TRANSFER(members_[0].number(), members_[1].number(), round), 0};
@@ -112,7 +110,13 @@ class NcclRank {
       // It stands even if a later round takes this process down.
       ranks_.set_result(pack(result_));
     }
+    leave(world);
+  }
+
+  void leave(Communicator& world) const {
+    // A rank that left early would break the others' connections.
     ranks_.barrier();
+    world.leave_to_exit();
   }
 
   [[nodiscard]] bool is_first_damage() const {

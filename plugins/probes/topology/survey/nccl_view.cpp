@@ -40,8 +40,7 @@ NcclView::NcclView(const Site& site) : site_(&site) {
     probe.skip(spec, "these devices have no collective library");
     return;
   }
-  if (std::ranges::any_of(site.devices(),
-                          [](const Device& each) { return each.info().busy != 0; })) {
+  if (std::ranges::any_of(site.devices(), &Device::is_busy)) {
     probe.skip(spec, "a GPU is in use, and NCCL's buffers could take memory that its job needs");
     return;
   }
