@@ -2,12 +2,10 @@ find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Boost REQUIRED CONFIG)
 
-# Each folder may include those before it. One translation unit a folder keeps the JSON library
-# from being compiled fifty times.
+# Each folder may include those before it.
 set(sources)
 foreach(folder base wire worker supervise plan results fleet cluster run conformance commands)
   file(GLOB in_folder CONFIGURE_DEPENDS ${folder}/*.cpp)
-  set_source_files_properties(${in_folder} PROPERTIES UNITY_GROUP ${folder})
   list(APPEND sources ${in_folder})
 endforeach()
 
@@ -17,7 +15,6 @@ target_link_libraries(peerproof_core PRIVATE
   spdlog::spdlog tomlplusplus::tomlplusplus Boost::headers ${CMAKE_DL_LIBS})
 target_compile_definitions(peerproof_core PRIVATE BOOST_DLL_USE_STD_FS
   PEERPROOF_PLUGIN_DIR="${PEERPROOF_PLUGIN_DIR}" PEERPROOF_DATA_DIR="${PEERPROOF_DATA_DIR}")
-set_target_properties(peerproof_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 add_executable(peerproof main.cpp command_line.cpp)
 target_link_libraries(peerproof PRIVATE peerproof_core CLI11::CLI11)
