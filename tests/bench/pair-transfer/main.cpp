@@ -62,7 +62,7 @@ void beside_perftest(const UcxTest& test, const Words& devices) {
   std::vector<double> ours;
   std::vector<double> theirs;
   // In turn, since either side's speed varies by tens of percent with where its processes land.
-  for (int turn = 0; turn < 3; ++turn) {
+  for (int turn = 0; turn < 5; ++turn) {
     const auto measured = run_probe(devices, settings, test.environment()).cases.at(0);
     if (measured.status != "pass") return cannot_run(name, measured.reason);
     transport = measured.facts.at("ucx_transport");
@@ -77,16 +77,15 @@ void one_sided_transfers(bool has_gpu) {
   heading("pair-transfer: UCX beside ucx_perftest (loopback, not a link)");
   if (!has_perftest()) return cannot_run("ucx", "ucx_perftest is not on PATH");
   for (const bool writes : {true, false}) {
-    beside_perftest({"tcp", writes, false, 32_KiB, 32_MiB},
+    beside_perftest({"tcp", writes, false, 32_KiB, 128_MiB},
                     has_gpu ? on_one_gpu() : on_simulator());
   }
   if (!has_gpu) return cannot_run("GPU memory", "there is no GPU");
   // Long lists, since each starts with the shared GPU changing from one process to the other.
-  for (const Bytes size : {32_KiB, 4_MiB}) {
-    beside_perftest({"tcp,cuda_copy,cuda_ipc", true, true, size, size * 1024}, on_one_gpu());
-  }
+  beside_perftest({"tcp,cuda_copy,cuda_ipc", true, true, 32_KiB, 256_MiB}, on_one_gpu());
+  beside_perftest({"tcp,cuda_copy,cuda_ipc", true, true, 4_MiB, 4_GiB}, on_one_gpu());
   for (const bool writes : {true, false}) {
-    beside_perftest({"tcp,cuda_copy", writes, true, 32_KiB, 8_MiB}, on_one_gpu());
+    beside_perftest({"tcp,cuda_copy", writes, true, 32_KiB, 16_MiB}, on_one_gpu());
   }
 }
 

@@ -16,7 +16,9 @@ struct UcxTest {
   Bytes batch = 0;
 
   [[nodiscard]] test::Words environment() const {
-    return {"UCX_TLS=" + transports, "UCX_NET_DEVICES=lo", "UCX_PROTO_ENABLE=y"};
+    // The last only shortens UCX's start, as the probe does.
+    return {"UCX_TLS=" + transports, "UCX_NET_DEVICES=lo", "UCX_PROTO_ENABLE=y",
+            "UCX_MEM_BISTRO_GRACE_DURATION=5ms"};
   }
 };
 
