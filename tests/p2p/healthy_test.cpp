@@ -85,7 +85,7 @@ TEST_CASE("one GPU has its controls checked, and no link passes") {
   CHECK_CONTAINS(report.at("/reasons"), "two GPUs");
 }
 
-TEST_CASE("a nearly full GPU shrinks the default sizes, and not those that were set") {
+TEST_CASE("a nearly full GPU shrinks the default sizes, and others only if it is busy") {
   const std::string machine = R"(gpus = [{count = 1}, {count = 1, free_memory = "2MiB"}])";
   const RunReport shrunk = on_machine(machine, p2p_with({"rounds=1"}));
   check_all_passed(shrunk, 2);
