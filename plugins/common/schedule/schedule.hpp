@@ -9,6 +9,9 @@ namespace peerproof::schedule {
 // What took a worker down may be rare, so a pair that is tried alone for it gets at least these.
 inline constexpr std::uint64_t suspect_rounds = 64;
 
+// Each hang costs a deadline, and three are enough to tell a link from a device or the platform.
+inline constexpr int most_hung_pairs = 3;
+
 struct Pair {
   int src = 0;
   int dst = 0;

@@ -7,14 +7,13 @@
 #include <array>
 #include <map>
 
+#include "plugins/common/schedule/schedule.hpp"
 #include "plugins/probes/ddp-broadcast/node_pairing.hpp"
 #include "plugins/probes/ddp-broadcast/params.hpp"
 
 namespace peerproof::ddp {
 namespace {
 
-// Each hang costs a deadline, and three are enough to tell a link from a device or the platform.
-constexpr int most_hung_pairs = 3;
 constexpr std::size_t most_nodes_searched = 8;
 // NVLS sums in the NVSwitches, so it stays on the NVLinks when only P2P is off.
 constexpr std::array without_peer_links{PP_COLLECTIVE_WITHOUT_P2P, "NCCL_NVLS_ENABLE=0"};
@@ -189,7 +188,7 @@ class Isolation {
 
   void begin_directions(GpuPair& pair) const {
     for (const int sender : {0, 1}) {
-      if (hung_pairs_.size() >= most_hung_pairs) {
+      if (hung_pairs_.size() >= schedule::most_hung_pairs) {
         probe_.skip(direction(pair, sender), "three pairs have hung already");
       } else if (const auto begun = probe_.begin(direction(pair, sender))) {
         pair.senders.push_back(sender);

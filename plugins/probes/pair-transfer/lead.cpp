@@ -4,14 +4,12 @@
 
 #include <algorithm>
 
+#include "plugins/common/schedule/schedule.hpp"
 #include "plugins/probes/pair-transfer/params.hpp"
 #include "plugins/probes/pair-transfer/summary.hpp"
 
 namespace peerproof::pair {
 namespace {
-
-// As the host does for direct paths: more would only spend the stall limit again and again.
-constexpr int most_hung_pairs = 3;
 
 bool is_to_blame(const RankOutcome& outcome) {
   return !outcome.ok() && outcome.end != PP_RANK_CANCELLED && outcome.status != PP_CANCELLED;
@@ -138,7 +136,7 @@ class Lead {
       int hung_pairs = 0;
       for (const auto& earlier : hung_) {
         if (earlier.transport != job.transport) continue;
-        if (++hung_pairs < most_hung_pairs && earlier.pair != job.pair) continue;
+        if (++hung_pairs < schedule::most_hung_pairs && earlier.pair != job.pair) continue;
         probe_.skip(job.spec(), "not tried, since " + earlier.spec().name + " hung");
         break;
       }

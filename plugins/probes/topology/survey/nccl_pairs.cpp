@@ -8,9 +8,6 @@
 namespace peerproof::topology {
 namespace {
 
-// Each hang costs a deadline, and three are enough to tell a link from a device or the platform.
-constexpr int most_hung_directions = 3;
-
 struct Direction {
   Case result;
   GroupSpec group;
@@ -41,7 +38,7 @@ void locate_nccl_failure(const Probe& probe) {
       const Device& dst = probe.devices()[pair.dst];
       const CaseSpec spec{fmt::format("{}->{}/collective", src.id(), dst.id()), src.id(), dst.id(),
                           "collective", "unknown"};
-      if (hung >= most_hung_directions) {
+      if (hung >= schedule::most_hung_pairs) {
         probe.skip(spec, "three pairs have hung already");
       } else if (const auto begun = probe.begin(spec)) {
         const GroupSpec group = one_way_group(src, dst);
