@@ -1,5 +1,4 @@
 // Signals, the timeout, other runs, and workers that cannot be killed.
-#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -129,10 +128,7 @@ TEST_CASE("a disk that fills up during the run is reported, and the console stil
 
 TEST_CASE("a worker that outlives SIGKILL is reported, and its devices are left alone") {
   HangingRun hanging({"--set", "unruly.stall=3s"});
-  // Its parent cannot reap a traced process until the tracer has: to it, the worker never dies.
-  if (ptrace(PTRACE_SEIZE, hanging.worker, nullptr, nullptr) != 0) {
-    skip_all("this machine does not allow ptrace");
-  }
+  make_unkillable(hanging.worker);
   CHECK(hanging.program.wait().exit_code == 2);
   waitpid(hanging.worker, nullptr, __WALL);
   const auto report = read_run(hanging.scratch / "run");

@@ -4,11 +4,11 @@
 namespace peerproof::test {
 namespace {
 
-Finished run_capped(const Words& arguments) {
+Finished run_capped(const Words& arguments, [[maybe_unused]] unsigned mebibytes = 128) {
 #ifdef __SANITIZE_ADDRESS__
   const Words caps{"prlimit", "--cpu=120"};  // Its shadow memory is larger than any cap.
 #else
-  const Words caps{"prlimit", "--cpu=20", "--data=134217728"};
+  const Words caps{"prlimit", "--cpu=20", "--data=" + std::to_string(mebibytes << 20U)};
 #endif
   return run_program(caps + Words{peerproof_path()} + arguments);
 }
@@ -93,8 +93,7 @@ TEST_CASE("a plugin that floods is cut off within the caps, and the reports are 
 #ifndef __SANITIZE_ADDRESS__
 TEST_CASE("a plugin that floods with cases is cut off within 256 MiB") {
   const Scratch out;
-  const Words command{"prlimit", "--data=268435456", peerproof_path(), "run", "--out", out.path()};
-  const auto finished = run_program(command + acting("flood-cases"));
+  const auto finished = run_capped(Words{"run", "--out", out.path()} + acting("flood-cases"), 256);
   CHECK(finished.exit_code == 2);
   CHECK_CONTAINS(finished.out, "stopped after more than 50000 cases");
   CHECK_CONTAINS(finished.out, "steady  PASS");

@@ -1,6 +1,8 @@
 // Runs of the probes in plugins/unruly.cpp.
 #pragma once
 
+#include <sys/ptrace.h>
+
 #include <chrono>
 #include <thread>
 
@@ -28,6 +30,13 @@ bool eventually(Condition holds) {
 inline pid_t hanging_worker(const std::string& pid_file) {
   REQUIRE(eventually([&] { return read_file(pid_file).ends_with('\n'); }));
   return std::stoi(read_file(pid_file));
+}
+
+// Its parent cannot reap a traced process until the tracer has: to it, the worker never dies.
+inline void make_unkillable(pid_t worker) {
+  if (ptrace(PTRACE_SEIZE, worker, nullptr, nullptr) != 0) {
+    skip_all("this machine does not allow ptrace");
+  }
 }
 
 inline std::string replaced(std::string text, const std::string& from, const std::string& to) {

@@ -1,5 +1,4 @@
 // The real inventory, captures and CUDA backend, on doubles of CUDA, NVML and sysfs.
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include <future>
@@ -201,25 +200,6 @@ TEST_CASE("a counter that hangs in NVML meets the stall limit, and a fault found
   CHECK_FALSE(report.has("run.interrupted"));
 }
 
-TEST_CASE("no probe starts after a call of NVML that cannot be killed") {
-  const Sysroot root;
-  const Scratch scratch;
-  const Double cuda(2, with_doubles(root, {"NVML_DOUBLE_TROUBLE=counter-hangs",
-                                           "NVML_DOUBLE_PID=" + scratch / "pid"}));
-  auto running = std::async(std::launch::async, [&] {
-    return cuda.run(small_p2p({}) + Words{"--set", "stall=3s"});
-  });
-  const pid_t worker = hanging_worker(scratch / "pid");
-  // Its parent cannot reap a traced process until the tracer has.
-  if (ptrace(PTRACE_SEIZE, worker, nullptr, nullptr) != 0) skip_all("ptrace is not allowed here");
-  const RunReport report = running.get();
-  waitpid(worker, nullptr, __WALL);
-  CHECK(report.exit_code == 2);
-  CHECK(report.has("worker.stuck"));
-  CHECK(report.cases.empty());
-  CHECK(cuda.gpus_with_contexts().empty());
-}
-
 TEST_CASE("every kind of measurement keeps CUDA's rules, with and without peer access") {
   const Sysroot root;
   for (const std::string no_peers : {"0", "1"}) {
@@ -253,6 +233,25 @@ TEST_CASE("a tool that is missing, fails or hangs is noted, and is no failure") 
   CHECK(report.at("/probes/0/facts/lspci -tv") == "not installed");
   CHECK_CONTAINS(read_file(report.directory / "raw/gpu2-sysfs.txt"), "serial: serial-2\n");
   CHECK_CONTAINS(read_file(report.directory / "raw/gpu2-sysfs.txt"), "bar1: unknown\n");
+}
+
+// Last, since a skip ends the program.
+TEST_CASE("no probe starts after a call of NVML that cannot be killed") {
+  const Sysroot root;
+  const Scratch scratch;
+  const Double cuda(2, with_doubles(root, {"NVML_DOUBLE_TROUBLE=counter-hangs",
+                                           "NVML_DOUBLE_PID=" + scratch / "pid"}));
+  auto running = std::async(std::launch::async, [&] {
+    return cuda.run(small_p2p({}) + Words{"--set", "stall=3s"});
+  });
+  const pid_t worker = hanging_worker(scratch / "pid");
+  make_unkillable(worker);
+  const RunReport report = running.get();
+  waitpid(worker, nullptr, __WALL);
+  CHECK(report.exit_code == 2);
+  CHECK(report.has("worker.stuck"));
+  CHECK(report.cases.empty());
+  CHECK(cuda.gpus_with_contexts().empty());
 }
 
 }  // namespace
