@@ -8,6 +8,7 @@
 
 #include "core/base/errors.hpp"
 #include "core/base/waiting.hpp"
+#include "core/runtime/supervise/outside_causes.hpp"
 
 namespace peerproof::core {
 
@@ -92,8 +93,7 @@ void Loop::read_signals() {
   while (read(signals_.get(), &info, sizeof(info)) == sizeof(info)) {
     if (info.ssi_signo == SIGCHLD) continue;
     end_waits_at(std::min(stop_, now() + Seconds(5)));
-    request_stop(std::string("interrupted by SIG") +
-                 sigabbrev_np(static_cast<int>(info.ssi_signo)));
+    request_stop("interrupted by " + signal_name(static_cast<int>(info.ssi_signo)));
   }
 }
 

@@ -28,6 +28,17 @@ const char* usual_sender_of(int signal) {
 
 }  // namespace
 
+// glibc has these names only since 2.32.
+std::string signal_name(int signal) {
+  constexpr std::array<const char*, 31> names{
+      "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
+      "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
+      "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS"};
+  static_assert(SIGBUS == 7 && SIGUSR1 == 10 && SIGSYS == names.size());
+  return signal >= 1 && signal <= SIGSYS ? fmt::format("SIG{}", names.at(signal - 1))
+                                         : fmt::format("signal {}", signal);
+}
+
 bool comes_from_outside(int signal) {
   constexpr std::array own_mistakes{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
   return std::ranges::count(own_mistakes, signal) == 0;
@@ -38,11 +49,7 @@ std::string describe_exit(int wait_status) {
     return fmt::format("exited with code {} before it had finished", WEXITSTATUS(wait_status));
   }
   const int signal = WTERMSIG(wait_status);
-  const char* name = sigabbrev_np(signal);
-  return fmt::format(
-      "was killed by {}{}",
-      name == nullptr ? fmt::format("signal {}", signal) : fmt::format("SIG{}", name),
-      usual_sender_of(signal));
+  return fmt::format("was killed by {}{}", signal_name(signal), usual_sender_of(signal));
 }
 
 std::string limit_named_in(std::string_view error) {
@@ -56,7 +63,7 @@ std::string limit_named_in(std::string_view error) {
        {EDQUOT, "a disk quota"},
        {ENOMEM, memory}}};
   for (const auto& [number, limit] : limits) {
-    if (error.find(strerrordesc_np(number)) != std::string_view::npos) return limit;
+    if (error.find(std::strerror(number)) != std::string_view::npos) return limit;
   }
   // The kernel drops a descriptor that is sent to a process with no room for it.
   if (error.find("without its descriptor") != std::string_view::npos) return files;

@@ -7,6 +7,9 @@
 
 namespace peerproof::core {
 
+// "SIGTERM", or "signal 40".
+std::string signal_name(int signal);
+
 // False for the signals that a program's own mistake raises.
 bool comes_from_outside(int signal);
 

@@ -48,7 +48,7 @@ Options::Options(const Probe& probe)
   if (probe.is_default(param::sizes)) {
     if (slow_limit != 0) plan.cut_to(slow_limit / 4);
     if (sharers > 1) plan.cut_to(4_MiB / sharers);
-    if (sharers > 4) plan.sizes = {plan.sizes.at(1), plan.sizes.back()};
+    if (sharers > 4) plan.sizes = std::vector{plan.sizes.at(1), plan.sizes.back()};
     // The slowest networks must still carry all sizes within the stall limit.
     if (probe.run().node_count > 1) plan.cut_to(32_MiB);
   }

@@ -51,7 +51,7 @@ Options::Options(const Probe& probe)
     distinct.insert(probe.is_default(param::sizes) ? limit_default(size) : size);
   }
   sizes.assign(distinct.rbegin(), distinct.rend());
-  if (is_crowded && probe.is_default(param::sizes)) sizes = {sizes.front()};
+  if (is_crowded && probe.is_default(param::sizes)) sizes = std::vector{sizes.front()};
 }
 
 std::vector<std::size_t> world_sizes(const Probe& probe, std::size_t device_count) {

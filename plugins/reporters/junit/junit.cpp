@@ -1,8 +1,7 @@
 // JUnit XML: a suite for each probe, and one for the verdict.
 #include <fmt/core.h>
 
-#include <pugixml.hpp>
-#include <sstream>
+#include <peerproof/xml_text.hpp>
 
 #include "plugins/common/report/conclusion.hpp"
 #include "plugins/common/report/reporter.hpp"
@@ -127,9 +126,9 @@ std::string render_junit(const Host& /*host*/, const Report& report) {
     suite.close();
   }
   set_totals(root);
-  std::ostringstream text;
-  xml.save(text, "  ");
-  return text.str();
+  XmlText written;
+  xml.save(written, "  ");
+  return written.text;
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <memory>
 #include <peerproof/machine/paths.hpp>
-#include <sstream>
+#include <peerproof/xml_text.hpp>
 
 #include "xml_formats.hpp"
 
@@ -37,9 +37,9 @@ void check_objects(const SourceFile& file, pugi::xml_node parent) {
 HwlocTopology import_topology(const SourceFile& file, pugi::xml_node root) {
   check_objects(file, root);
   // hwloc's built-in parser takes only the layout that hwloc writes, so it gets a clean copy.
-  std::ostringstream clean;
+  XmlText clean;
   root.print(clean, "", pugi::format_raw);
-  const std::string text = clean.str();
+  const std::string& text = clean.text;
 
   hwloc_topology_t made = nullptr;
   if (hwloc_topology_init(&made) != 0) throw std::bad_alloc();

@@ -1,6 +1,7 @@
 #include "http.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <peerproof/error.hpp>
 #include <peerproof/json_member.hpp>
@@ -102,6 +103,11 @@ Http::Http(std::string url, const std::string& api_key, Seconds timeout,
   CURL* request = request_.get();
   curl_easy_setopt(request, CURLOPT_HTTPHEADER, headers_.get());
   curl_easy_setopt(request, CURLOPT_PROXY, "");
+  // The libcurl of the packages does not know where this system keeps its certificates.
+  for (const char* file : {"/etc/ssl/ca-bundle.pem", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/certs/ca-certificates.crt"}) {
+    if (access(file, R_OK) == 0) curl_easy_setopt(request, CURLOPT_CAINFO, file);
+  }
   curl_easy_setopt(request, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(request, CURLOPT_CONNECTTIMEOUT, connect_seconds);
   curl_easy_setopt(request, CURLOPT_TIMEOUT_MS, static_cast<long>(timeout.count() * 1000));

@@ -49,7 +49,7 @@ class Company {
   // Nothing if any data was wrong, which its measurement then holds.
   std::optional<double> measure_beside(std::size_t index, std::size_t other) {
     Workload largest = workload_;
-    largest.sizes = {together_[index].timings.back().size};
+    largest.sizes = std::vector{together_[index].timings.back().size};
     largest.is_slow = is_long_enough(together_[index]);
     const auto again =
         meter_.measure_together(std::array{together_[index].flow, together_[other].flow}, largest);

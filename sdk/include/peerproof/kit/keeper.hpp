@@ -16,6 +16,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <peerproof/descriptor.hpp>
 #include <peerproof/text.hpp>
 #include <peerproof/units.hpp>
 
@@ -79,7 +80,7 @@ class Keeper {
     ::dup2(output, STDOUT_FILENO);
     ::dup2(output, STDERR_FILENO);
     ::dup3(control, control_fd, O_CLOEXEC);
-    ::closefrom(control_fd + 1);
+    close_from(control_fd + 1);
   }
 
   void run() {
