@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <peerproof/advice.hpp>
+#include <peerproof/users_library.hpp>
 #include <span>
 
 #include "core/base/environment.hpp"
@@ -70,6 +71,25 @@ void reword_remedies(Catalog& catalog, const std::string& backend_name) {
   }
 }
 
+// Workers inherit the variable, and their backends and probes search those places.
+void announce_library_places(const Setting& libraries) {
+  Words places = libraries.words();
+  if (places.empty()) libraries.reject("libraries: no place is named");
+  for (std::string& place : places) {
+    std::error_code absent;
+    if (contains({"environment", "system"}, lower_case(place))) {
+      place = lower_case(place);
+    } else if (!place.starts_with('/')) {
+      libraries.reject(
+          fmt::format("libraries: '{}' is not environment, system or an absolute path", place));
+    } else if (!exists(Path(place), absent)) {
+      libraries.reject("libraries: " + place + ": no such file or folder");
+    }
+  }
+  unsetenv(library_places_variable);
+  if (!libraries.origin.empty()) setenv(library_places_variable, joined(places, "\n").c_str(), 1);
+}
+
 }  // namespace
 
 Plan make_plan(Loop& loop, const Options& options, const std::vector<Path>& more_plugins) {
@@ -111,6 +131,7 @@ Plan make_plan(Loop& loop, const Options& options, const std::vector<Path>& more
   if (!settings["backend"].origin.empty() && machine_file.empty()) {
     static_cast<void>(catalog.get("backend", settings["backend"].text()));
   }
+  announce_library_places(settings["libraries"]);
   reword_remedies(catalog, machine_file.empty() ? settings["backend"].text() : "sim");
   return {options, std::move(catalog), std::move(settings), std::move(machine_file)};
 }

@@ -94,6 +94,11 @@ std::vector<ParamDecl> run_params() {
        .fallback = "console",
        .help = "The reports to write."},
       {.name = "plugin_dirs", .is_list = true, .help = "More directories to load plugins from."},
+      {.name = "libraries",
+       .is_list = true,
+       .fallback = "environment,system",
+       .help = "Where to look for the libraries that jobs use, in this order: the active Python or "
+               "conda `environment`, the `system`, or an absolute path."},
       {.name = "devices",
        .is_list = true,
        .help = "The devices to check, by number, id or UUID. Empty: all that are visible."},

@@ -11,6 +11,7 @@
 #include <cstdlib>
 
 #include "core/base/errors.hpp"
+#include "core/runtime/wire/loader_path.hpp"
 #include "core/runtime/wire/worker_protocol.hpp"
 
 namespace peerproof::core {
@@ -30,7 +31,7 @@ void close_all_but(std::array<int, 6> kept) {
   for (int fd = STDERR_FILENO + 1; fd < kept.back(); ++fd) {
     if (!std::ranges::binary_search(kept, fd)) close(fd);
   }
-  closefrom(kept.back() + 1);
+  close_from(kept.back() + 1);
 }
 
 // The supervisor has one thread, so the child may do anything before exec.
@@ -46,7 +47,7 @@ void close_all_but(std::array<int, 6> kept) {
   for (int& fd : fds) fd = fcntl(fd, F_DUPFD, first_unused);
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
   for (int target = 1; target < first_unused; ++target) dup2(fds.at(target - 1), target);
-  closefrom(first_unused);
+  close_from(first_unused);
 
   sigset_t none;
   sigemptyset(&none);
@@ -64,6 +65,7 @@ void close_all_but(std::array<int, 6> kept) {
       setenv(entry.substr(0, equals).c_str(), entry.substr(equals + 1).c_str(), 1);
     }
   }
+  narrow_loader_path();
   execl("/proc/self/exe", "peerproof", worker_flag, nullptr);
   _exit(127);
 }

@@ -8,6 +8,7 @@
 
 #include <cstdio>
 
+#include "core/runtime/wire/loader_path.hpp"
 #include "core/runtime/worker/abi_struct.hpp"
 #include "core/runtime/worker/backend_stack.hpp"
 #include "core/runtime/worker/loaded_plugin.hpp"
@@ -222,6 +223,7 @@ msg::Done run_task(PluginHost& host, const Frame& task) {
 void run_worker() {
   // It was started as /proc/self/exe, and would show as "exe" in ps and top.
   prctl(PR_SET_NAME, "peerproof");
+  restore_loader_path();
   SupervisorClient supervisor;
   while (true) {
     const Frame task = supervisor.receive();

@@ -31,7 +31,7 @@ NodeOffer Node::open() {
   }
   const ucx::Module* module = nullptr;
   const auto lack =
-      kit::error_of([&] { module = to_open.empty() ? nullptr : &ucx::load_module(); });
+      kit::error_of([&] { module = to_open.empty() ? nullptr : &ucx::load_module(probe_); });
   for (const std::size_t index : to_open) {
     if (lack)
       local_.ports[index].port.obstacle = std::string("UCX cannot be used: ") + lack->what();

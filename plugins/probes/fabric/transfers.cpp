@@ -89,7 +89,7 @@ Access Transfers::open() {
   }
   const std::string_view api = api_.table().api;
   if (api != "host" && (api != "cuda" || !session_->supports_cuda())) {
-    port.gpu_obstacle = fmt::format("UCX {} has no support for these GPUs", session_->version());
+    port.gpu_obstacle = fmt::format("UCX {} has no support for these GPUs", module_.ucx_version());
   } else if (const auto error = kit::error_of([&] { offer(gpu_, PP_MEMORY_DEVICE); })) {
     port.gpu_obstacle = with_error_line(error->what());
     port.refuses_gpu_memory = bool{gpu_.buffer};

@@ -16,7 +16,7 @@ class UcxTransport : public Transport {
   UcxTransport(const DeviceSession& gpu, const Settings& settings, const Capacity& capacity)
       : gpu_(gpu), staging_(settings.staging), capacity_(capacity) {
     try {
-      const auto& entry = ucx::load_module();
+      const auto& entry = ucx::load_module(gpu.probe);
       interface_ = choose_interface(settings, usable_interfaces());
       // UCX takes the device that is current on this thread for its own.
       gpu.api.activate(gpu.device);
@@ -29,7 +29,6 @@ class UcxTransport : public Transport {
     const std::string_view api = gpu.api.table().api;
     is_cuda_ = api == "cuda";
     reaches_device_ = api == "host" || (is_cuda_ && session_->supports_cuda());
-    gpu.probe.fact("ucx_version", session_->version());
   }
 
   ~UcxTransport() override {
@@ -48,7 +47,7 @@ class UcxTransport : public Transport {
                            : fmt::format(
                                  "UCX {} has no support for this GPU's memory (it was built "
                                  "without CUDA, or UCX_TLS leaves it out)",
-                                 session_->version());
+                                 ucx::load_module(gpu_.probe).ucx_version());
     return cause + (staging_ == Staging::never
                         ? ", and staging is 'never'"
                         : ", and a staged copy's speed is not that of GPU memory");

@@ -7,6 +7,7 @@
  * describe():
  *   {"library": "/usr/lib/libnccl.so.2",
  *    "version": "2.28.9",                   null, like the library, if it could not be loaded
+ *    "passed_over": null,                   or a file that a job may use instead, and why not here
  *    "settings": [{"name": "NCCL_P2P_LEVEL", "value": "SYS",
  *                  "source": "environment"}],        or a file's path; inherited ones only
  *    "connections": [{"from": 0, "to": 1,            ranks; those that this rank knows of
@@ -37,7 +38,7 @@ typedef struct pp_collective_setup {
   size_t struct_size;
   pp_device device;
   int32_t spans_nodes; /* If 0, the library is kept to the loopback interface. */
-  const char* library; /* A path, or NULL for the one that the system's loader finds. */
+  const char* library; /* A path, or NULL for the one that the user's jobs would get. */
   /* Where the library logs its start-up and its graph search, in a file of this process alone.
    * Without it no connections are known. */
   const char* log_file;

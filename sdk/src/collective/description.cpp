@@ -14,6 +14,7 @@ std::string json_of(const Description& description) {
   const auto or_null = [](const auto& value) { return value ? json(*value) : json(); };
   json whole{{"library", or_null(description.library)},
              {"version", or_null(description.version)},
+             {"passed_over", or_null(description.passed_over)},
              {"settings", description.settings},
              {"connections", description.connections},
              {"choices", description.choices},
@@ -37,6 +38,7 @@ Description parse_description(std::string_view text) {
   Description description;
   read_optional("library", description.library);
   read_optional("version", description.version);
+  read_optional("passed_over", description.passed_over);
   read_optional("multicast", description.multicast);
   read(whole, "settings", description.settings);
   read(whole, "connections", description.connections);

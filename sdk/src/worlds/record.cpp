@@ -16,6 +16,7 @@ void record_library(const Probe& probe, const Trial& trial) {
     const auto& told = result.report.library;
     if (told.library) facts["library"].insert(*told.library);
     if (told.version) facts["library_version"].insert(*told.version);
+    if (told.passed_over) probe.unchecked("the library that jobs may use", *told.passed_over);
     for (const auto& setting : told.settings) {
       facts[setting.name].insert(fmt::format("{} (from {})", setting.value, setting.source));
     }

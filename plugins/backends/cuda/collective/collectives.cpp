@@ -45,6 +45,7 @@ void Collectives::load(const pp_collective_setup* setup) {
   }
   const NcclLibrary& library = nccl_.emplace(setup->library);
   description_.library = library.path;
+  if (!library.passed_over.empty()) description_.passed_over = library.passed_over;
   description_.version = library.version;
   if (!is_loopback_) return;
   for (const auto& [name, value] : shared_gpu_overrides(library.version_code, settings, node_)) {

@@ -1,10 +1,8 @@
 #include "plugins/backends/cuda/collective/nccl_library.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
-#include <link.h>
 
-#include <peerproof/error.hpp>
+#include <peerproof/users_library.hpp>
 
 namespace peerproof::cuda {
 namespace {
@@ -17,22 +15,27 @@ std::string version_text(int code) {
   return fmt::format("{}.{}.{}", code / major_unit, code % major_unit / 100, code % 100);
 }
 
+UsersLibrary open_nccl(const char* named_path, pp_status refusal) {
+  const WantedLibrary nccl{"libnccl.so.2", {"nvidia/{nccl,cu*}/lib/libnccl.so.2"}, "libnccl*.so*"};
+  try {
+    return named_path != nullptr ? UsersLibrary(nccl, named_path) : UsersLibrary(nccl);
+  } catch (const Error& error) {
+    throw Error(refusal, fmt::format("NCCL could not be opened: {}. Activate your job's Python "
+                                     "environment, or name it in the setting `libraries`.",
+                                     error.what()));
+  }
+}
+
 }  // namespace
 
 NcclLibrary::NcclLibrary(const char* named_path) {
   const pp_status refusal = named_path != nullptr ? PP_BAD_INPUT : PP_UNAVAILABLE;
-  void* handle = dlopen(named_path != nullptr ? named_path : "libnccl.so.2", RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) {
-    throw Error(refusal,
-                fmt::format("NCCL could not be opened: {}. Install it, or give the path of "
-                            "a libnccl.so.2, such as PyTorch's, as the setting `library`.",
-                            dlerror()));
-  }
-  const link_map* loaded = nullptr;
-  if (dlinfo(handle, RTLD_DI_LINKMAP, &loaded) == 0) path = loaded->l_name;
+  const UsersLibrary library = open_nccl(named_path, refusal);
+  path = library.path();
+  passed_over = library.passed_over();
 
   const auto find = [&]<typename Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(dlsym(handle, name));
+    function = reinterpret_cast<Function>(library.symbol(name));
     if (function == nullptr)
       throw Error(refusal, fmt::format("{} is not NCCL: it has no {}", path, name));
   };

@@ -10,10 +10,11 @@ namespace peerproof::cuda {
 
 // It is never closed, as NCCL's threads may outlive their communicator.
 struct NcclLibrary {
-  // Null for the one that the system's loader finds. Throws as pp_collective_extension.load does.
+  // Null for the one that the user's jobs would get. Throws as pp_collective_extension.load does.
   explicit NcclLibrary(const char* named_path);
 
   std::string path;
+  std::string passed_over;
   std::string version;
   int version_code = 0;  // As NCCL_VERSION gives it.
 

@@ -17,7 +17,7 @@ namespace {
 
 struct NcclUse {
   std::string log_file;
-  bool is_usual = true;  // The system's library, within one node.
+  bool is_usual = true;  // The library of `libraries`, within one node.
 };
 
 std::optional<NcclUse>& last_nccl_use() {

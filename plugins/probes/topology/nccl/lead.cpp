@@ -125,7 +125,10 @@ void check_nccl(const Node& node, const std::function<void()>& meanwhile) {
   probe.progress(PP_ACTIVITY_STARTUP, "waiting for NCCL's ranks");
   const NcclRanks ranks = group.wait();
   probe.throw_if_cancelled();
-  if (const auto& version = ranks.front().report.library.version) result->fact("version", *version);
+  const auto& told = ranks.front().report.library;
+  if (told.library) result->fact("library", *told.library);
+  if (told.version) result->fact("version", *told.version);
+  if (told.passed_over) probe.unchecked("the library that jobs may use", *told.passed_over);
   if (std::filesystem::exists(probe.path_of(nccl_log_file))) {
     probe.artifact(nccl_log_file, "NCCL's log of its start-up and its search for graphs");
   }

@@ -42,10 +42,11 @@ struct Description {
   std::optional<Obstacle> obstacle;
   std::optional<bool> multicast;
   std::vector<Choice> choices;
+  std::optional<std::string> passed_over;
 
   static auto fields(auto& self) {
     return std::tie(self.library, self.version, self.settings, self.connections, self.obstacle,
-                    self.multicast, self.choices);
+                    self.multicast, self.choices, self.passed_over);
   }
 };
 

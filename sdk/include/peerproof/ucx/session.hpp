@@ -1,4 +1,4 @@
-// What the optional UCX module offers a probe. Only the module links UCX, so the probe loads
+// What the optional UCX module offers a probe. Only the module calls UCX, so the probe loads
 // where UCX is not installed. Work advances in Session::progress.
 #pragma once
 
@@ -53,7 +53,6 @@ struct Options {
 // It must outlive its regions and endpoints. Use it from one thread.
 class Session : public Interface {
  public:
-  [[nodiscard]] virtual std::string version() const = 0;
   // If not, UCX would take a GPU pointer for host memory, and crash.
   [[nodiscard]] virtual bool supports_cuda() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Region> expose(void* address, Bytes size, bool is_cuda) = 0;
@@ -78,6 +77,8 @@ class Session : public Interface {
 // The module's one export. These classes are no stable ABI, hence the version.
 struct Module {
   const char* peerproof_version;
+  const char* (*ucx_version)();
+  int (*uncaught_exceptions)();
   std::unique_ptr<Session> (*open)(const Options& options);
   // What UCX logged as an error since the last call, of this thread or about that device; or
   // nothing. It keeps them once a session that survives errors has been asked for.

@@ -7,7 +7,7 @@ namespace peerproof::worlds {
 
 inline constexpr TextParam library{
     {.name = "library",
-     .help = "The absolute path of another libnccl.so.2, such as the one that PyTorch brings."}};
+     .help = "The absolute path of a libnccl.so.2 for this probe alone, in place of `libraries`."}};
 
 inline void check_library(const Probe& probe) {
   const std::string path = probe.get(library);

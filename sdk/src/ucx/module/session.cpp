@@ -53,8 +53,6 @@ class WorkerSession : public Session {
     require_ok(ucp_worker_get_efd(worker_.get(), &events_.fd), "ucp_worker_get_efd");
   }
 
-  [[nodiscard]] std::string version() const override { return ucp_get_version_string(); }
-
   [[nodiscard]] bool supports_cuda() const override {
     ucp_context_attr_t attributes{};
     attributes.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES;
@@ -155,7 +153,8 @@ std::string take_error_line(const std::string& device) { return ErrorLog::instan
 
 }  // namespace
 
-extern "C" __attribute__((visibility("default")))
-const Module peerproof_pair_ucx{PEERPROOF_VERSION, open_session, take_error_line};
+extern "C" __attribute__((visibility("default"))) const Module peerproof_pair_ucx{
+    PEERPROOF_VERSION, ucp_get_version_string, [] { return std::uncaught_exceptions(); },
+    open_session, take_error_line};
 
 }  // namespace peerproof::ucx
