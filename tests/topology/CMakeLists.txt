@@ -1,5 +1,5 @@
 peerproof_add_test(topology GPU
-  SOURCES errors_test.cpp faults_test.cpp gpu_test.cpp healthy_test.cpp inventory_test.cpp
+  SOURCES errors_test.cpp faults_test.cpp gpu_test.cpp grace_test.cpp healthy_test.cpp inventory_test.cpp
     judgement_test.cpp links_test.cpp speed_test.cpp together_test.cpp
   LIBRARIES peerproof_topology)
 add_dependencies(test-topology peerproof plugin-faults plugin-p2p plugin-sim plugin-topology

@@ -43,6 +43,19 @@ TEST_CASE("lspci shows a lost GPU, a narrow link, an uncorrected error and ACS")
   CHECK_CONTAINS(redirected.text, "1 port on the GPUs' paths: 0000:00:01.0.");
 }
 
+TEST_CASE("one lane is no fault of a GPU on Grace") {
+  const std::string narrow =
+      with_first_changed(lspci_listing, "2.5GT/s (downgraded), Width x16", "16GT/s, Width x1");
+  const auto named = [&](const std::string& name) {
+    return with_first_changed(narrow, "3D controller: NVIDIA Corporation",
+                              "3D controller: NVIDIA Corporation " + name);
+  };
+  for (const char* name : {"GH100 [GH200 120GB / 480GB]", "GB100 [HGX GB200]", "Device 2342"})
+    check_quiet(named(name));
+  for (const char* name : {"GH100 [H200 SXM 141GB]", "GB202 [GeForce RTX 5090]"})
+    CHECK(triage({named(name)}).suspects == Words{"device 0000:03:00.0"});
+}
+
 TEST_CASE("a port is down only if like GPUs use theirs") {
   const auto states = [](const std::string& model, int gpus, const auto& is_down) {
     return nvlink_listing(model, gpus, 12, [&](int gpu, int link) {

@@ -65,7 +65,9 @@ void read_description(const Json& description, Inventory& inventory) {
     // --loopback shows one GPU several times.
     hardware.insert(gpu.pci.empty() ? gpu.id : gpu.pci);
     branches.emplace(member(device, "numa"), member(device, "switches"));
-    read_hops(member(device, "hops"), is_virtual, gpu);
+    // Beside a coherent host link, the PCIe link carries no data.
+    if (member(member(device, "facts"), "host_link").is_null())
+      read_hops(member(device, "hops"), is_virtual, gpu);
     if (is_partial) continue;
     std::int64_t nvlinks = 0;
     for (const Json& bundle : member(device, "nvlinks")) nvlinks += bundle.value("count", 0);

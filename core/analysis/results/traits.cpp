@@ -95,6 +95,7 @@ Words add_inventory(Circumstances& known, const Record& record) {
     if (const Json& is_virtual = member(machine, "virtual_machine"); is_virtual.is_boolean()) {
       traits.insert(is_virtual == true ? "virtual-machine" : "bare-metal");
     }
+    traits.insert("host-link:" + text_at(member(inventory, "facts"), "host_link"));
     known.driver = text_at(machine, "driver");
     is_acs_unknown = add_bridges(known, inventory) || is_acs_unknown;
     const Json& bar = member(inventory, "bar1_bytes");

@@ -12,6 +12,7 @@ namespace {
 constexpr double payload_share = 0.85;
 constexpr int nominal_generation = 4;
 constexpr int nominal_width = 16;
+constexpr double c2c_rate = 450e9;
 constexpr double memory_rate = 1000e9;
 constexpr double socket_link_rate = 64e9;
 
@@ -22,6 +23,10 @@ constexpr Seconds socket_latency{0.5e-6};
 
 void add_pcie(Route& route, const Machine& machine, int gpu, std::optional<int> peer,
               const char* direction) {
+  if (has_coherent_host_link(machine.gpus.at(gpu))) {
+    route.resources.push_back({fmt::format("gpu{} {}", gpu, direction), c2c_rate * payload_share});
+    return;
+  }
   auto hops = hops_towards(machine, gpu, peer);
   if (hops.empty()) hops.emplace_back();
   for (const auto& hop : hops) {

@@ -28,6 +28,10 @@
  * `shows_scope` becomes the suspect's scope. `peerproof explain` lists the workarounds whose `when`
  * holds "path:direct", each with its `note`.
  *
+ * The probe `engine` tries the workarounds that have `try` and whose `program` is llama.cpp, vllm
+ * or sglang, and takes the last for the one that turns all peer traffic off. Their settings may
+ * also hold flags and "unset NAME".
+ *
  *   kind:K, scope:S       as in report.json
  *   code:C *              each fault's code
  *   mechanism:M, path:P *  of each failing case
@@ -40,8 +44,8 @@
  *   only-with:load        each failing case has the fact `with` of that value, and one passed the
  *                         workaround "without load"; otherwise also-without:load or seen-with:load
  *   no-peer-access        no pair of GPUs has a direct path
- *   iommu:MODE, acs:redirect, acs:off, small-bar, virtual-machine, bare-metal, model:NAME
- *                         what the inventory says of the suspect's devices, where it is known */
+ *   iommu:MODE, acs:redirect, acs:off, small-bar, virtual-machine, bare-metal, model:NAME,
+ *   host-link:KIND        what the inventory says of the suspect's devices, where it is known */
 #ifndef PEERPROOF_ADVICE_H
 #define PEERPROOF_ADVICE_H
 

@@ -144,9 +144,13 @@ std::string link_kind(const Machine& machine, int a, int b) {
   return pcie_distance(machine.gpus.at(a).place, machine.gpus.at(b).place);
 }
 
+bool has_coherent_host_link(const Gpu& gpu) {
+  return gpu.facts.contains("host_link") || nvlinks_to(gpu, FarEnd::cpu) > 0;
+}
+
 std::vector<Hop> hops_towards(const Machine& machine, int gpu, std::optional<int> peer) {
   const auto& hops = machine.gpus.at(gpu).place.hops;
-  if (hops.empty()) return {};
+  if (hops.empty() || has_coherent_host_link(machine.gpus.at(gpu))) return {};
   const auto device = hops.end() - 1;
   if (machine.virtual_machine.value_or(false)) return {*device};
   auto first = hops.begin();

@@ -55,7 +55,7 @@ class TomlReader {
                       "max_width",   "slot_width", "idle_generation", "nvswitch_links",
                       "nvlink_rate", "counters",   "counter_growth",  "xids",
                       "health",      "aer",        "vbios",           "ecc",
-                      "power_limit"});
+                      "power_limit", "host_link"});
   }
 
   void add_gpus(const TomlTable& group) {
@@ -90,6 +90,7 @@ class TomlReader {
   static Facts read_facts(const TomlTable& group) {
     Facts facts;
     if (auto vbios = group.text("vbios"); !vbios.empty()) facts["vbios"] = std::move(vbios);
+    if (group.choice("host_link", {"pcie", "c2c"}) == "c2c") facts["host_link"] = "NVLink-C2C";
     if (const auto shown = group.flag("display")) facts["display"] = *shown ? "on" : "off";
     if (const auto ecc = group.flag("ecc")) facts["ecc"] = *ecc ? "on" : "off";
     if (const auto watts = group.integer("power_limit", 1, max_watts)) {

@@ -94,6 +94,7 @@ class Comparison {
                                 machine::active_nvlinks(here)));
       lacks_links_.insert(gpu.here);
     }
+    if (machine::has_coherent_host_link(here)) return;
     const auto promised = own_hop(there);
     const auto own = own_hop(here);
     if ((own.max_generation && promised.generation > own.max_generation) ||

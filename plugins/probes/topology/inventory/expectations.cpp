@@ -75,7 +75,7 @@ void expect_of_gpu(const Node& node, const Device& device, const Case& result) {
                                           machine::active_nvlinks(gpu), links)));
   }
   expect_settings_of_gpu(node, device, result);
-  if (!probe.get(param::passive)) return;
+  if (!probe.get(param::passive) || machine::has_coherent_host_link(gpu)) return;
   const auto own = own_hop(gpu);
   // A link that saves power lowers its generation, and may also drop lanes.
   const bool is_awake = own.width && own.generation && own.generation == own.max_generation;

@@ -60,7 +60,9 @@ std::string gpu_label(const Node& node, int number) {
   const int links = machine::active_nvlinks(gpu);
   const bool selected = std::ranges::count(node.devices(), number, &Device::number) > 0;
   return node.id_of(number) + " " +
-         joined({gpu.model, gpu.place.pci, ability_of(own_hop(gpu)),
+         joined({gpu.model, gpu.place.pci,
+                 gpu.facts.contains("host_link") ? gpu.facts.at("host_link")
+                                                 : ability_of(own_hop(gpu)),
                  links == 0 ? "" : fmt::format("{} x {}", links, node.machine().fabric),
                  gpu.busy == true ? "busy" : "", selected ? "" : "not selected"});
 }

@@ -63,7 +63,8 @@ class Concurrency {
     for (const auto& flow : flows) {
       const auto known = meter_.one_way.find(flow.name());
       if (known == meter_.one_way.end() || !known->second.stopped_short()) continue;
-      workload.sizes = {std::min(workload.sizes.front(), known->second.timings.back().size)};
+      workload.sizes =
+          std::vector{std::min(workload.sizes.front(), known->second.timings.back().size)};
       workload.is_slow = true;
     }
     return workload;

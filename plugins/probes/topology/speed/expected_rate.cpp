@@ -54,8 +54,7 @@ bool has_hidden_nvlinks(const Machine& machine, int gpu) {
 
 ExpectedRate host_rate_of(const Machine& machine, int number, const char* kind) {
   const auto& gpu = machine.gpus.at(number);
-  // Such a GPU's PCIe link carries no data.
-  if (gpu.facts.contains("host_link") || machine::nvlinks_to(gpu, FarEnd::cpu) > 0) return {kind};
+  if (machine::has_coherent_host_link(gpu)) return {kind};
   ExpectedRate expected{.kind = kind, .thresholds = host_memory, .is_ceiling = true};
   if (!pass_through(expected, machine, number, std::nullopt)) forget_rate(expected);
   // Where the far end is hidden, the link may lead to the CPU.

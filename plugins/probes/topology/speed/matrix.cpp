@@ -143,8 +143,8 @@ class Matrix {
 
   void measure_again(Measurement& measurement) {
     Workload largest = workload_;
-    largest.sizes = {measurement.stopped_short() ? measurement.timings.back().size
-                                                 : workload_.sizes.back()};
+    largest.sizes = std::vector{measurement.stopped_short() ? measurement.timings.back().size
+                                                            : workload_.sizes.back()};
     largest.is_slow = is_long_enough(measurement);
     Measurement again = measure(measurement.flow, largest, measurement.flow.src == nullptr);
     if (measurement.stopped_short() && !again.damage && !is_long_enough(again)) {
@@ -166,7 +166,9 @@ class Matrix {
       path.findings.push_back(no_direct_path(flow));
     }
     if (flow.src != nullptr || path.measurement.damage) return;
-    const auto own = own_hop(loaded_.gpus.at(flow.dst->number()));
+    const auto& gpu = loaded_.gpus.at(flow.dst->number());
+    if (machine::has_coherent_host_link(gpu)) return;
+    const auto own = own_hop(gpu);
     for (const auto& found :
          {unmet_link(probe_, *flow.dst, "runs under load at", own.generation, own.width),
           degraded_links_of(path.measurement)}) {

@@ -34,6 +34,7 @@ struct PcieLink {
 // A GPU or a bridge.
 struct PciDevice {
   bool is_gpu = false;
+  bool has_c2c = false;  // Its PCIe link then carries no data.
   bool is_switch_port = false;
   std::optional<std::pair<int, int>> buses;  // The first and the last below a bridge.
   std::map<int, evidence::AddressRange> bars;

@@ -13,6 +13,9 @@ void begin_device(Evidence& evidence, const Match& heading) {
   static const Pattern gpu(R"re((?x) ^ (?:
       (?:VGA|3D|Display|030[02]) [^:]*+ :[ ] (?:NVIDIA|10de:)
     | (?:Processing[ ]accelerators|Display) [^:]*+ :[ ] Advanced[ ]Micro ))re");
+  // By name, or by the device ids that an older lspci shows.
+  static const Pattern on_grace(
+      R"re(\bG[HB][23]00\b|\bGB10\b|(?:Device |10de:)(?:234[28]|2941|31c2)\b)re");
   const std::string_view description = heading[2];
   const bool is_gpu = gpu.find(description).has_value();
   const bool is_bridge = description.starts_with("PCI bridge") || description.starts_with("0604");
@@ -24,6 +27,7 @@ void begin_device(Evidence& evidence, const Match& heading) {
   PciDevice* device = host->at.device = evidence.entry(host->pci, pci, 1_KiB);
   if (device == nullptr) return;
   device->is_gpu = is_gpu;
+  device->has_c2c = is_gpu && on_grace.find(description).has_value();
   if (description.find("(rev ff)") != std::string_view::npos) device->lost = evidence.cite();
 }
 

@@ -72,7 +72,7 @@ class PciJudge {
       const bool is_own = path[hop] == pci;
       const std::string name = is_own ? id : fmt::format("the port {} above {}", path[hop], id);
       // Counted from the GPU, each two hops are the ends of one link.
-      if ((std::ssize(path) - hop) % 2 == 1 && (is_own || device.is_switch_port)) {
+      if ((std::ssize(path) - hop) % 2 == 1 && !gpu.has_c2c && (is_own || device.is_switch_port)) {
         const Link link{&device, hop > 0 ? &host_.pci.at(path[hop - 1]) : nullptr, name,
                         is_own && gpu.current.width < widest_};
         if (auto narrow = judge_width(link, id)) out_.push_back(*std::move(narrow));

@@ -6,7 +6,7 @@
 
 namespace peerproof::machine {
 
-// Reads any format of docs/machines.md, told apart by content. Every GPU of the result has a
+// Reads any format of docs/simulation.md, told apart by content. Every GPU of the result has a
 // model, a UUID, memory and free memory, nominal where the file gives none. Throws Error with
 // PP_BAD_INPUT, naming the place and the cause.
 Machine load_machine(const std::string& path);

@@ -32,6 +32,10 @@ std::vector<std::string> switches_among(const std::vector<Hop>& hops);
 std::string pcie_distance(const Place& a, const Place& b);
 std::string nic_distance(const Machine& machine, const Nic& nic, int gpu);
 
+// As on Grace, whose NVLink-C2C carries all data. The GPU's PCIe link is then narrow by design, and
+// says nothing of its speed.
+bool has_coherent_host_link(const Gpu& gpu);
+
 int nvlinks_to(const Gpu& gpu, FarEnd far_end);
 int active_nvlinks(const Gpu& gpu);
 // Direct links, or else what both GPUs have towards the NVSwitches.
@@ -42,7 +46,7 @@ int usual_peer_limit(const Machine& machine);
 std::string link_kind(const Machine& machine, int a, int b);
 
 // The hops of `gpu` that traffic with `peer` (or else the host) passes, root first. A virtual
-// machine's bridges are left out: their speeds are made up.
+// machine's bridges are left out: their speeds are made up. A coherent host link passes none.
 std::vector<Hop> hops_towards(const Machine& machine, int gpu, std::optional<int> peer);
 
 }  // namespace peerproof::machine
