@@ -1,7 +1,6 @@
 #include "core/base/environment.hpp"
 
 #include <array>
-#include <climits>
 
 namespace peerproof::core {
 namespace {
@@ -18,12 +17,6 @@ Words all_variables() {
   Words entries;
   for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
   return entries;
-}
-
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 Path bundled_plugin_dir() { return prefix() / PEERPROOF_PLUGIN_DIR; }

@@ -1,13 +1,14 @@
 // Where this installation keeps its files, and what surrounds this process.
 #pragma once
 
+#include <peerproof/host_name.hpp>
+
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 
 namespace peerproof::core {
 
 Words all_variables();
-std::string host_name();
 
 // Found from the program's own place, so that an installed tree can be moved.
 Path bundled_plugin_dir();

@@ -67,7 +67,7 @@ TEST_CASE("one GPU alone shows its baseline, and is not a pass") {
   CHECK(report.exit_code == 2);
   CHECK(report.find("gpu0/repeat").status == "pass");
   CHECK_CONTAINS(report.at("/probes/0/trees"), probe_fact(report, "answer_ids").substr(0, 20));
-  CHECK_CONTAINS(report.out, "a split needs two GPUs");
+  CHECK_CONTAINS(report.out, "no link between GPUs was checked");
 }
 
 TEST_CASE("a model that fits on no GPU is refused before loading, with the figures") {

@@ -94,6 +94,7 @@ Words owners_of_homes(const std::string& lowered) {
 
 Redactor::Redactor() {
   add_host(host_name());
+  add_host(kernels_host_name());
   const passwd* account = getpwuid(getuid());
   for (const std::string& user :
        {std::string(account == nullptr ? "" : account->pw_name), variable("USER"),

@@ -119,6 +119,10 @@ Json list_unchecked(const Record& record) {
   }
   add_absent_nodes(gaps, record);
   add_absent_devices(gaps, record);
+  if (record.node_count() == 1 && record.nodes.size() == 1 &&
+      record.nodes.begin()->second.devices.size() == 1) {
+    gaps.add("links between GPUs", "there is one GPU");
+  }
   add_skipped_cases(gaps, record, add_absent_probes(gaps, record));
   for (const auto& [what, why] : record.unchecked) gaps.add(what, why);
   for (const auto& probe : record.probes) {

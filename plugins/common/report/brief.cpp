@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "plugins/common/report/conclusion.hpp"
+#include "plugins/common/report/one_gpu.hpp"
 #include "plugins/common/report/sections.hpp"
 
 namespace peerproof::report {
@@ -66,6 +67,9 @@ void print_probes(Screen& screen, const Document& document) {
   }
   if (!spans.empty()) screen.line(2, spans);
   screen.prose(2, {}, 0, {sentence(verdict_figures(document))});
+  for (const auto& [label, text] : figures_of_one_gpu(document)) {
+    if (!text.empty()) screen.prose(2, {label + ":", Outcome::none, true}, 12, {text});
+  }
 }
 
 // Warnings, and the notes that tell of a limit which a job will meet.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <peerproof/advice.hpp>
 
+#include "plugins/common/report/one_gpu.hpp"
 #include "plugins/common/report/tally.hpp"
 
 namespace peerproof::report {
@@ -129,7 +130,11 @@ void add_unplaced_faults(const Document& document, std::vector<Paragraph>& parag
 void add_open_questions(const Document& document, std::vector<Paragraph>& paragraphs) {
   Texts reasons;
   Texts remedies;
-  for (const auto& reason : document.reasons) add_once(reasons, reason);
+  for (const auto& reason : document.reasons) {
+    const bool lacks_pair = lacks_second_gpu(document, reason);
+    add_once(reasons, lacks_pair ? no_pair_reason : reason);
+    if (lacks_pair) add_once(remedies, no_pair_remedy);
+  }
   for (const Finding& finding : document.findings) {
     if (finding.severity != Severity::inconclusive) continue;
     add_once(reasons, finding.message);
@@ -222,8 +227,16 @@ std::string action_sentence(const Document& document) {
 }
 
 std::string unchecked_text(const Document& document) {
+  // Neighbours with one reason give it once.
+  std::vector<NamedText> merged;
+  for (const auto& [what, own_reason] : document.unchecked) {
+    const std::string why =
+        lacks_second_gpu(document, own_reason) ? "there is one GPU" : own_reason;
+    if (merged.empty() || why.empty() || merged.back().text != why) merged.push_back({"", why});
+    merged.back().name = joined({merged.back().name, what});
+  }
   Texts gaps;
-  for (const auto& [what, why] : document.unchecked) {
+  for (const auto& [what, why] : merged) {
     gaps.push_back(why.empty() ? what : fmt::format("{} ({})", what, why));
   }
   return joined(gaps, "; ");

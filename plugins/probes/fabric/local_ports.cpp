@@ -3,8 +3,8 @@
 #include <peerproof/inventory.h>
 #include <peerproof/network.h>
 #include <unistd.h>
+#include <peerproof/host_name.hpp>
 
-#include <climits>
 #include <functional>
 #include <peerproof/ids.hpp>
 #include <peerproof/machine/inventory_json.hpp>
@@ -19,12 +19,6 @@ namespace peerproof::fabric {
 namespace {
 
 using Words = std::vector<std::string>;
-
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), HOST_NAME_MAX);
-  return name.data();
-}
 
 machine::Machine machine_of(const Probe& probe) {
   const auto* inventory = probe.find_extension<pp_inventory_extension>(PP_INVENTORY_EXTENSION);
