@@ -23,7 +23,7 @@ void kill_once_it_hangs(const Nodes& nodes, const Program& victim, const std::st
 
 TEST_CASE("under srun an absent node is named by its host, and the rest rehearse together") {
   const Scratch out;
-  const std::string coordinator = "127.0.0.1:" + std::to_string(free_port());
+  const std::string coordinator = "127.0.0.1:" + std::to_string(kit::free_port());
   std::list<Program> programs;
   for (const std::string node : {"0", "1", "3"}) {
     programs.emplace_back(

@@ -1,4 +1,4 @@
-// The lines of docs/clusters.md, for two simulated nodes whose home has no key yet.
+// Launchers, with two simulated nodes whose home has no key yet.
 #pragma once
 
 #include <unistd.h>

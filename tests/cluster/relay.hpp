@@ -63,7 +63,7 @@ class Relay {
   using EditFrame = std::function<void(int sender, core::Frame& frame)>;
 
   explicit Relay(const Words& arguments = roll_call()) {
-    const int own_port = free_port();
+    const int own_port = kit::free_port();
     const Descriptor listener = core::listen_on("127.0.0.1", {own_port});
     nodes.start(0, arguments);
     nodes.start(1, arguments, {}, own_port);

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <thread>
 
-#include "tests/support/free_port.hpp"
+#include <peerproof/kit/port.hpp>
 #include "tests/support/run_report.hpp"
 
 namespace peerproof::test {
@@ -43,7 +43,7 @@ class RunningServer {
            0;
   }
 
-  int port_ = free_port();
+  int port_ = kit::free_port();
   Program program_;
 };
 

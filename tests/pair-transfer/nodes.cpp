@@ -1,6 +1,6 @@
 // Two nodes under --join: on loopback, and in network namespaces of the test's own.
+#include <peerproof/kit/port.hpp>
 #include "tests/pair-transfer/runs.hpp"
-#include "tests/support/free_port.hpp"
 
 using namespace peerproof::test;
 
@@ -12,7 +12,7 @@ Words joined_command(const Words& arguments) {
 }
 
 RunReport run_on_loopback(const Words& arguments) {
-  const auto coordinator = "127.0.0.1:" + std::to_string(free_port());
+  const auto coordinator = "127.0.0.1:" + std::to_string(peerproof::kit::free_port());
   const auto command = [&](const std::string& node, const Scratch& out) {
     return joined_command(arguments + Words{"--out", out.path(), "--join", "--node", node,
                                             "--nodes", "2", "--coordinator", coordinator});

@@ -3,14 +3,14 @@
 
 #include <list>
 
-#include "tests/support/free_port.hpp"
+#include <peerproof/kit/port.hpp>
 #include "tests/support/run_report.hpp"
 
 namespace peerproof::test {
 
 class Nodes {
  public:
-  explicit Nodes(int count, int port = free_port()) : count_(count), port_(port) {}
+  explicit Nodes(int count, int port = kit::free_port()) : count_(count), port_(port) {}
 
   [[nodiscard]] int port() const { return port_; }
   [[nodiscard]] std::string out() const { return scratch_->path(); }

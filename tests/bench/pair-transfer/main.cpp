@@ -49,25 +49,29 @@ void scattered_blocks() {
 void beside_perftest(const UcxTest& test, const Words& devices) {
   const auto cell =
       fmt::format("{0}-{1}-{0}", test.on_gpu ? "device" : "host", test.writes ? "writes" : "reads");
+  // Either side then runs for long enough to be timed.
+  const int batches =
+      std::max(timed_batches, test.on_gpu ? 0 : static_cast<int>(640_MiB / test.batch));
   const Words settings{"transports=ucx",
                        "scenarios=matrix",
                        "matrix.cells=" + cell,
                        fmt::format("matrix.sizes={}", test.size),
                        fmt::format("matrix.ucx_batch={}", test.batch),
-                       fmt::format("matrix.batches={}", timed_batches),
+                       fmt::format("matrix.batches={}", batches),
                        "matrix.samples=1",
                        "required=false"};
-  const auto name = fmt::format("{}, {}", cell, format_bytes(test.size));
+  const auto name =
+      fmt::format("{}, {} in lists of {}", cell, format_bytes(test.size), format_bytes(test.batch));
   std::string transport;
   std::vector<double> ours;
   std::vector<double> theirs;
   // In turn, since either side's speed varies by tens of percent with where its processes land.
-  for (int turn = 0; turn < 5; ++turn) {
+  for (int turn = 0; turn < 9; ++turn) {
     const auto measured = run_probe(devices, settings, test.environment()).cases.at(0);
     if (measured.status != "pass") return cannot_run(name, measured.reason);
     transport = measured.facts.at("ucx_transport");
     ours.push_back(measured.metrics.at("bandwidth"));
-    theirs.push_back(perftest_bandwidth(test, timed_batches));
+    theirs.push_back(perftest_bandwidth(test, batches));
   }
   compare({name + " over " + transport, median(ours)}, {"ucx_perftest", median(theirs)},
           Unit::bytes_per_second, at_least(test.on_gpu ? 0.9 : 0.85));
@@ -76,9 +80,12 @@ void beside_perftest(const UcxTest& test, const Words& devices) {
 void one_sided_transfers(bool has_gpu) {
   heading("pair-transfer: UCX beside ucx_perftest (loopback, not a link)");
   if (!has_perftest()) return cannot_run("ucx", "ucx_perftest is not on PATH");
-  for (const bool writes : {true, false}) {
-    beside_perftest({"tcp", writes, false, 32_KiB, 128_MiB},
-                    has_gpu ? on_one_gpu() : on_simulator());
+  // ucx_perftest reuses one buffer, which stays in the CPU's cache. Short lists come nearer to
+  // that.
+  for (const UcxTest& test :
+       {UcxTest{"tcp", true, false, 32_KiB, 8_MiB}, UcxTest{"tcp", true, false, 32_KiB, 128_MiB},
+        UcxTest{"tcp", false, false, 32_KiB, 128_MiB}}) {
+    beside_perftest(test, has_gpu ? on_one_gpu() : on_simulator());
   }
   if (!has_gpu) return cannot_run("GPU memory", "there is no GPU");
   // Long lists, since each starts with the shared GPU changing from one process to the other.

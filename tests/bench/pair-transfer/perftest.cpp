@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "tests/support/free_port.hpp"
+#include <peerproof/kit/port.hpp>
 
 namespace peerproof::bench {
 namespace {
@@ -26,7 +26,7 @@ bool has_perftest() {
 }
 
 double perftest_bandwidth(const UcxTest& test, int batches) {
-  const auto port = std::to_string(test::free_port());
+  const auto port = std::to_string(kit::free_port());
   const Bytes count = test.batch / test.size;
   const test::Words options{"-p", port,
                             "-t", test.writes ? "ucp_put_bw" : "ucp_get",
