@@ -49,14 +49,34 @@ fetch_header() {
   rm -r "$folder"
 }
 
+# Only the declarations: both libraries are opened at run time.
+set_up_cuda_headers() {
+  command -v nvcc >/dev/null || return 0
+  fetch_header nvml.h nvidia-nvml-dev==13.0.87
+  fetch_header nccl.h nvidia-nccl-cu13==2.28.3
+}
+
 set_up_build() {
   install_packages build-essential ccache cmake ninja-build pkg-config doctest-dev libarchive-dev \
     libboost-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libhwloc-dev libpcre2-dev libpugixml-dev libsodium-dev \
     libspdlog-dev libtomlplusplus-dev libucx-dev libutf8proc-dev nlohmann-json3-dev zlib1g-dev
-  command -v nvcc >/dev/null || return 0
-  # Only the declarations: both libraries are opened at run time.
-  fetch_header nvml.h nvidia-nvml-dev==13.0.87
-  fetch_header nccl.h nvidia-nccl-cu13==2.28.3
+  set_up_cuda_headers
+}
+
+# configure PRESET [CMAKE FLAG...]
+configure() {
+  local strict=OFF launchers=() language
+  [[ ${CI:-} == true ]] && strict=ON
+  for language in C CXX CUDA; do launchers+=("-DCMAKE_${language}_COMPILER_LAUNCHER=ccache"); done
+  cmake --preset "$@" --log-level=NOTICE "${launchers[@]}" \
+    -DPEERPROOF_WERROR="$strict" -DPEERPROOF_REQUIRE_CUDA="$strict" >/dev/null
+}
+
+# With these the tests build in half the time. Older releases of Clang cannot build the host.
+use_quickest_compiler() {
+  apt-cache show clang-22 &>/dev/null || return 0
+  install_packages clang-22 mold
+  export CC=clang-22 CXX=clang++-22 LDFLAGS=-fuse-ld=mold
 }
 
 set_up_tests() {
@@ -102,5 +122,39 @@ set_up_lint() {
 }
 
 set_up_packaging() {
-  install_packages dpkg-dev file patchelf rpm
+  install_packages build-essential ccache cmake dpkg-dev file ninja-build pkg-config rpm umoci
+  python_tool pip install --quiet --upgrade 'pip>=23.1' auditwheel==6.8.2 scikit-build-core==1.2.1
+  packaging/portable/set-up
+  set_up_cuda_headers
+}
+
+set_up_package_checks() {
+  install_packages bubblewrap curl git iproute2 libucx0 openssl prometheus python3-venv rpm skopeo umoci
+  python_tool pip install --quiet uv
+  [[ -x .deps/kubernetes/bin/helm ]] || micromamba create --yes --prefix "$PWD/.deps/kubernetes" \
+    --override-channels --channel conda-forge etcd kubernetes-{client,server}=1.34 kubernetes-helm >/dev/null
+}
+
+# The libraries are only unpacked, so this machine's packages stay of one architecture.
+set_up_aarch64() {
+  install_packages g++-aarch64-linux-gnu mmdebstrap qemu-user-static unzip
+  local root=$PWD/.deps/aarch64
+  [[ ! -f $root/ready ]] || return 0
+  echo "Unpacking Debian's libraries for aarch64 into .deps/aarch64." >&2
+  rm -rf "$root"
+  local libraries=(archive boost cli11 curl4-openssl fmt hwloc pcre2 pugixml sodium spdlog
+    stdc++-12 tomlplusplus ucx utf8proc)
+  libraries=("${libraries[@]/#/lib}" doctest nlohmann-json3 zlib1g)
+  # shellcheck disable=SC2016
+  apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' | sort -u |
+    mmdebstrap --quiet --variant=extract --architectures=arm64 --include="${libraries[*]/%/-dev}" \
+      "" "$root" -
+  # Absolute links would lead out of the folder.
+  find "$root" -type l -lname '/*' -exec sh -c 'ln -sfn "$0$(readlink "$1")" "$1"' "$root" {} ';'
+  if command -v nvcc >/dev/null; then
+    python_tool pip download --quiet --no-deps --only-binary=:all: --dest "$root" \
+      --platform manylinux2014_aarch64 "nvidia-cuda-runtime==$(nvcc --version | grep -oP 'release \K[\d.]+').*"
+    unzip -qoj "$root"/*.whl '*/lib/*.a' -d "$root/cuda"
+  fi
+  touch "$root/ready"
 }

@@ -21,7 +21,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 reports this inside std::string's own code (GCC bug 105651).
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
+  # It reports these inside doctest's macros, and inside the templates of Boost and libstdc++.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-c2y-extensions>
+    $<$<COMPILE_LANGUAGE:CXX>:-Wno-deprecated-declarations>)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Left to itself, GCC spends a fifth of its time on collecting garbage. This is 1 GB.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:--param=ggc-min-heapsize=1000000>)
   # In a unity build, GCC takes every source file for a header.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()

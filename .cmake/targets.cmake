@@ -28,17 +28,34 @@ function(peerproof_add_bundled_plugin name)
   target_include_directories(plugin-${name} PRIVATE ${PROJECT_SOURCE_DIR})
 endfunction()
 
-# peerproof_add_test(NAME SOURCES ... LIBRARIES ... [GPU]) makes build/tests/test-NAME.
-# With GPU, its doctest suite "gpu" is a CTest entry of its own, labelled gpu.
+# A new build tree has no times yet, and these must not start last.
+set(peerproof_slowest_tests cuda-double ddp host p2p sites topology-live)
+# What `./dev aarch64` runs: each probe of the default profile on simulated machines, and its base.
+set(peerproof_emulated_tests collectives compatibility contract core ddp decode faults health kit
+  load machine memory p2p pair-transfer pattern runtime topology triage)
+
+# peerproof_add_test(NAME SOURCES ... LIBRARIES ... [GPU] [LONG]) makes build/tests/test-NAME.
+# With GPU or LONG, its doctest suite "gpu" or "long" is a CTest entry of its own, with that label.
 function(peerproof_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "GPU" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "GPU;LONG" "" "SOURCES;LIBRARIES")
   add_executable(test-${name} ${arg_SOURCES})
   target_link_libraries(test-${name} PRIVATE peerproof_test_main ${arg_LIBRARIES})
   # Test code takes far longer to optimise than to run.
   target_compile_options(test-${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
   set_target_properties(test-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  add_test(NAME ${name} COMMAND test-${name} --test-suite-exclude=gpu)
+  add_test(NAME ${name} COMMAND test-${name} --test-suite-exclude=gpu,long)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+  if(name IN_LIST peerproof_slowest_tests)
+    set_tests_properties(${name} PROPERTIES COST 100)
+  endif()
+  if(name IN_LIST peerproof_emulated_tests)
+    set_tests_properties(${name} PROPERTIES LABELS emulated TIMEOUT 3600)
+    add_dependencies(emulated-tests test-${name})
+  endif()
+  if(arg_LONG)
+    add_test(NAME ${name}-long COMMAND test-${name} --test-suite=long)
+    set_tests_properties(${name}-long PROPERTIES LABELS long SKIP_RETURN_CODE 77 TIMEOUT 900)
+  endif()
   if(arg_GPU)
     add_test(NAME ${name}-gpu COMMAND test-${name} --test-suite=gpu)
     set_tests_properties(${name}-gpu PROPERTIES

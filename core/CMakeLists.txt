@@ -1,6 +1,6 @@
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
-find_package(Boost REQUIRED CONFIG)
+find_path(PEERPROOF_BOOST_INCLUDE boost/version.hpp REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 # Only its headers: `bundle` opens the library when it needs it.
 pkg_check_modules(archive REQUIRED libarchive)
@@ -27,8 +27,9 @@ if(NOT PEERPROOF_CORE_UNITY)
     <filesystem> <functional> <map> <set> <fmt/format.h> base/json.hpp)
 endif()
 target_link_libraries(peerproof_core PRIVATE
-  spdlog::spdlog tomlplusplus::tomlplusplus Boost::headers ${CMAKE_DL_LIBS})
-target_include_directories(peerproof_core SYSTEM PRIVATE ${archive_INCLUDE_DIRS})
+  spdlog::spdlog$<$<BOOL:${PEERPROOF_PORTABLE}>:_header_only> tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+target_include_directories(peerproof_core SYSTEM PRIVATE ${archive_INCLUDE_DIRS}
+  ${PEERPROOF_BOOST_INCLUDE})
 target_compile_definitions(peerproof_core PRIVATE BOOST_DLL_USE_STD_FS
   PEERPROOF_DEFAULT_BACKEND="${PEERPROOF_DEFAULT_BACKEND}"
   PEERPROOF_PLUGIN_DIR="${PEERPROOF_PLUGIN_DIR}" PEERPROOF_DATA_DIR="${PEERPROOF_DATA_DIR}")

@@ -7,4 +7,9 @@ foreach(folder kubernetes nhc slurm systemd)
   install(DIRECTORY ${folder} DESTINATION ${hooks} USE_SOURCE_PERMISSIONS COMPONENT runtime)
 endforeach()
 
+install(DIRECTORY helm DESTINATION ${hooks} COMPONENT runtime)
+
 add_subdirectory(packages)
+if(PEERPROOF_PORTABLE)
+  add_subdirectory(portable)
+endif()

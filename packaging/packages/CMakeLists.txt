@@ -29,4 +29,6 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
   DESTINATION share/doc/peerproof COMPONENT runtime
   OPTIONAL)
 
-include(cpack.cmake)
+if(PEERPROOF_PORTABLE)
+  include(cpack.cmake)
+endif()

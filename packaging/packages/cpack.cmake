@@ -19,7 +19,6 @@ endif()
 set(CPACK_COMPONENTS_ALL ${components})
 set(CPACK_PACKAGE_CONTACT ${PEERPROOF_PACKAGER})
 set(CPACK_PACKAGE_VENDOR peerproof)
-set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
 set(CPACK_PACKAGE_RELOCATABLE OFF)
 set(CPACK_PACKAGING_INSTALL_PREFIX /usr)
 set(CPACK_STRIP_FILES ON)
@@ -71,16 +70,17 @@ set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_RELEASE ${release})
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
-# `bundle` opens libarchive at run time, where neither packaging tool can see it.
-set(CPACK_DEBIAN_RUNTIME_PACKAGE_DEPENDS "libarchive13 | libarchive13t64")
-set(CPACK_RPM_RUNTIME_PACKAGE_REQUIRES "libarchive.so.13()(64bit)")
+# They bring their other libraries, and UCX may come from a Python environment.
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_DEPENDS "libc6 (>= 2.28), libgcc-s1 | libgcc1, libstdc++6 (>= 8)")
+foreach(key CUDA UCX)
+  string(APPEND CPACK_DEBIAN_${key}_PACKAGE_DEPENDS ", libc6 (>= 2.28)")
+endforeach()
+set(CPACK_DEBIAN_UCX_PACKAGE_RECOMMENDS libucx0)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_SUGGESTS "peerproof-cuda, peerproof-ucx")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/conffiles)
 set(CPACK_DEBIAN_DEV_PACKAGE_ARCHITECTURE all)
 set(CPACK_DEBIAN_DEV_PACKAGE_SECTION devel)
-set(CPACK_DEBIAN_DEV_PACKAGE_SHLIBDEPS OFF)
 
 set(CPACK_RPM_COMPONENT_INSTALL ON)
 set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
@@ -92,8 +92,11 @@ set(CPACK_RPM_CHANGELOG_FILE ${CMAKE_CURRENT_BINARY_DIR}/rpm-changelog)
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION ${shared_folders})
 set(CPACK_RPM_DEV_PACKAGE_ARCHITECTURE noarch)
 set(CPACK_RPM_DEV_PACKAGE_GROUP Development/Libraries)
-# Plugins are no libraries for other packages to depend on.
+# Stripping again would damage what patchelf has changed.
+set(CPACK_RPM_SPEC_INSTALL_POST /bin/true)
+# Plugins and bundled libraries are nothing for a package to depend on.
 set(CPACK_RPM_SPEC_MORE_DEFINE "%global __provides_exclude_from ^/usr/lib/peerproof/
+%global __requires_exclude -peerproof
 %global _build_id_links none
 Packager: ${PEERPROOF_PACKAGER}")
 set(CPACK_RPM_RUNTIME_USER_FILELIST "%doc /usr/share/man/man1/peerproof.1.gz"

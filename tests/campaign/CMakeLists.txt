@@ -17,5 +17,5 @@ target_link_libraries(careless PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(careless PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/careless-plugin)
 
-peerproof_add_test(campaign SOURCES campaign_test.cpp LIBRARIES peerproof_campaign)
+peerproof_add_test(campaign LONG SOURCES campaign_test.cpp LIBRARIES peerproof_campaign)
 add_dependencies(test-campaign careless)

@@ -8,7 +8,7 @@
 namespace peerproof::test {
 namespace {
 
-TEST_CASE("a slice of the campaign has no miss and no false alarm") {
+TEST_CASE("a slice of the campaign has no miss and no false alarm" * doctest::test_suite("long")) {
   Words kinds = campaign_kinds();
   // A hang needs a short stall limit, which an overloaded machine would trip by itself.
   std::erase(kinds, "hang");

@@ -1,3 +1,5 @@
+// Counts peerproof's misses and false alarms. It prints each failure with the command that repeats
+// it, and exits 1 if there was any. On a real GPU, give it --loopback 2 --stall 20s.
 #include <CLI/CLI.hpp>
 #include <iostream>
 

@@ -125,7 +125,9 @@ TEST_CASE("memory and peers count over all processes, until a process dies") {
   CHECK_STATUS(PP_OK, rig.api().allocate(rig.gpu(0), free));
 }
 
-TEST_CASE("a transfer that the host could not hold is refused before it is made") {
+// qemu-user keeps a record of each page of a mapping, which here would fill the host's memory.
+TEST_CASE("a transfer that the host could not hold is refused before it is made" *
+          doctest::skip(std::getenv("QEMU_LD_PREFIX") != nullptr)) {
   const Scratch files;
   const Rig rig({.machine = files.file("huge.toml", R"(gpus = [{memory = "64TiB"}])")});
   const Buffer buffer = rig.api().allocate(rig.gpu(0), 32 * 1024_GiB);

@@ -24,3 +24,4 @@ add_dependencies(test-decode flawed-decode)
 # On its own, so that CTest shows it as skipped where the model cannot be fetched.
 peerproof_add_test(decode-real-model GPU SOURCES real_model_test.cpp
   LIBRARIES peerproof_decode_runs)
+set_tests_properties(decode-real-model PROPERTIES LABELS long)

@@ -5,3 +5,4 @@ peerproof_add_test(engine
 
 # On its own, so that CTest shows it as skipped where the engine or the model cannot be had.
 peerproof_add_test(engine-real-model SOURCES real_model_test.cpp)
+set_tests_properties(engine-real-model PROPERTIES LABELS long)

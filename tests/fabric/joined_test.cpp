@@ -113,7 +113,8 @@ TEST_CASE("two nodes on real GPUs check an interface, and catch a fault on it" *
 }
 
 // PEERPROOF_JOINED_TRIALS asks for more.
-TEST_CASE("campaign: whole joined runs have just their suspects" * doctest::skip(!has_ucx())) {
+TEST_CASE("campaign: whole joined runs have just their suspects" * doctest::test_suite("long") *
+          doctest::skip(!has_ucx())) {
   const int count = parse_number<int>(variable("PEERPROOF_JOINED_TRIALS")).value_or(3);
   for (int number = 0; number < count; ++number) {
     const NetworkTrial trial = draw_trial(5000 + number, number % 3, 12, 3);

@@ -25,7 +25,8 @@ add_dependencies(test-sdk ${plugins})
 peerproof_add_test(installed SOURCES installed_test.cpp LIBRARIES peerproof_test_installation)
 
 peerproof_add_test(sdk-probes SOURCES probes_test.cpp LIBRARIES peerproof_test_installation)
-# It compiles every probe.
+# They compile the examples, and every probe.
+set_tests_properties(sdk sdk-probes PROPERTIES LABELS long)
 set_tests_properties(sdk-probes PROPERTIES TIMEOUT 1800 COST 1000)
 target_compile_definitions(test-sdk-probes PRIVATE
   PEERPROOF_PROBES="${PROJECT_SOURCE_DIR}/plugins/probes")

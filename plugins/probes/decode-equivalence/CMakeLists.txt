@@ -24,13 +24,16 @@ endif()
 pkg_check_modules(decode_text REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
 
 file(GLOB sources CONFIGURE_DEPENDS model/*.cpp text/*.cpp engine/*.cpp check/*.cpp)
+list(FILTER sources EXCLUDE REGEX "cpu_kernels")
 peerproof_add_plugin_library(peerproof_decode SOURCES ${sources}
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json PkgConfig::decode_text Threads::Threads)
-# Vector instructions, but no fused ones: every CPU then rounds alike.
-target_compile_options(peerproof_decode PRIVATE
-  "$<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd;-ffp-contract=off>")
-# Too slow without it, in a debugging build too.
-set_source_files_properties(engine/cpu_kernels.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+# Too slow unoptimised, in a debugging build too. Vector instructions, but no fused ones: every CPU
+# then rounds alike.
+peerproof_add_plugin_library(peerproof_decode_cpu SOURCES engine/cpu_kernels.cpp
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
+target_compile_options(peerproof_decode_cpu PRIVATE -O2 -fopenmp-simd -ffp-contract=off)
+target_link_libraries(peerproof_decode PRIVATE peerproof_decode_cpu)
 
 if(PEERPROOF_HAVE_CUDA)
   target_sources(peerproof_decode PRIVATE engine/cuda_kernels.cu)

@@ -1,4 +1,4 @@
-// Tells damage from rounding. docs/probes/engine.md gives the rule in words.
+// Tells damage from rounding. docs/model.md gives the rule in words.
 #pragma once
 
 #include "reference.hpp"
