@@ -29,7 +29,7 @@ function(peerproof_add_bundled_plugin name)
 endfunction()
 
 # A new build tree has no times yet, and these must not start last.
-set(peerproof_slowest_tests cuda-double ddp host p2p sites topology-live)
+set(peerproof_slowest_tests cuda-double ddp host p2p topology)
 # What `./dev aarch64` runs: each probe of the default profile on simulated machines, and its base.
 set(peerproof_emulated_tests collectives compatibility contract core ddp decode faults health kit
   load machine memory p2p pair-transfer pattern runtime topology triage)

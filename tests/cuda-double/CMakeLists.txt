@@ -18,6 +18,6 @@ peerproof_add_plugin(cuda-on-double ${backend_sources})
 target_link_libraries(cuda-on-double PRIVATE ${backend_libraries} peerproof_cuda_double)
 set_target_properties(cuda-on-double PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-peerproof_add_test(cuda-double SOURCES backend_test.cpp load_test.cpp machines_test.cpp rules_test.cpp
+peerproof_add_test(cuda-double LONG SOURCES backend_test.cpp load_test.cpp machines_test.cpp rules_test.cpp
   LIBRARIES peerproof_cuda_double)
 add_dependencies(test-cuda-double cuda-on-double product test-contract test-faults)

@@ -13,7 +13,7 @@ TEST_CASE("the backend keeps the contract on two GPUs, also under faults") {
   }
 }
 
-TEST_CASE("p2p passes on 2, 8 and 16 GPUs") {
+TEST_CASE("p2p passes on 2, 8 and 16 GPUs" * doctest::test_suite("long")) {
   check_all_passed(Double(2).run(p2p_with({"sizes=1,7,64,1021,4KiB,70001", "rounds=4"})), 2);
   for (const int gpus : {8, 16}) {
     check_all_passed(Double(gpus).run(p2p_with({"sizes=100", "rounds=1"})), gpus);

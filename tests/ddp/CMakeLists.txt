@@ -1,4 +1,4 @@
-peerproof_add_test(ddp GPU
+peerproof_add_test(ddp GPU LONG
   SOURCES cure_test.cpp gpu_test.cpp judge_test.cpp nodes_test.cpp probe_test.cpp proof_test.cpp
     search_test.cpp
   LIBRARIES peerproof_collective peerproof_ddp_logic)

@@ -31,7 +31,7 @@ TEST_CASE("settings cross to the other nodes, and cure a fault of GPUDirect") {
                                   "world-2 passed with NCCL_NET_GDR_LEVEL=LOC"});
 }
 
-TEST_CASE("a bad node among eight is singled out") {
+TEST_CASE("a bad node among eight is singled out" * doctest::test_suite("long")) {
   for (const std::string fault : {"flip:node=5", "crash:node=0", "hang:node=3"}) {
     const std::string guilty = std::string("node") + fault.back();
     const ProcessTag tag;

@@ -2,7 +2,7 @@ peerproof_add_plugin(unruly plugins/unruly.cpp)
 set_target_properties(unruly PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/host-plugins)
 
-peerproof_add_test(host
+peerproof_add_test(host LONG
   SOURCES commands_test.cpp interruption_test.cpp limits_test.cpp output_test.cpp profile_test.cpp
     unruly_test.cpp)
 peerproof_add_test(outside
@@ -13,7 +13,7 @@ peerproof_add_test(join SOURCES join_test.cpp)
 peerproof_add_test(mpirun SOURCES mpirun_test.cpp)
 peerproof_add_test(field SOURCES field_test.cpp LIBRARIES fmt::fmt)
 peerproof_add_test(fleet SOURCES compare_test.cpp history_test.cpp learn_test.cpp)
-peerproof_add_test(sites GPU SOURCES diagnosis_test.cpp first_contact_test.cpp machines_test.cpp)
+peerproof_add_test(sites GPU LONG SOURCES diagnosis_test.cpp first_contact_test.cpp machines_test.cpp)
 peerproof_add_test(runtime SOURCES case_tracker_test.cpp group_test.cpp messages_test.cpp
   LIBRARIES peerproof_core)
 peerproof_add_test(core SOURCES journal_test.cpp suspects_test.cpp syntax_test.cpp

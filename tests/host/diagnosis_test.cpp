@@ -33,7 +33,8 @@ TEST_CASE("the demo passes with all its probes") {
   CHECK(probes.size() >= 6);
 }
 
-TEST_CASE("a bad link, GPU, switch and platform each end in the one right suspect") {
+TEST_CASE("a bad link, GPU, switch and platform each end in the one right suspect" *
+          doctest::test_suite("long")) {
   const std::vector<std::pair<Words, std::string>> causes{
       {{"drop:src=0,dst=2"}, "link gpu0 gpu2"},
       {{"flip:device=1"}, "device gpu1"},
@@ -80,7 +81,7 @@ Finished selftest(const Words& machine) {
   return run_peerproof(Words{"selftest", "--out", out.path()} + machine);
 }
 
-TEST_CASE("selftest catches every kind of fault") {
+TEST_CASE("selftest catches every kind of fault" * doctest::test_suite("long")) {
   const auto finished = selftest({"--machine", "pcie-4"});
   CHECK_CONTAINS(finished.out, "14 of 14 kinds");
   CHECK(finished.exit_code == 0);

@@ -91,7 +91,8 @@ TEST_CASE("a plugin that floods is cut off within the caps, and the reports are 
 }
 
 #ifndef __SANITIZE_ADDRESS__
-TEST_CASE("a plugin that floods with cases is cut off within 256 MiB") {
+TEST_CASE("a plugin that floods with cases is cut off within 256 MiB" *
+          doctest::test_suite("long")) {
   const Scratch out;
   const auto finished = run_capped(Words{"run", "--out", out.path()} + acting("flood-cases"), 256);
   CHECK(finished.exit_code == 2);

@@ -62,7 +62,8 @@ TEST_CASE("a run that was cut off keeps its faults, and one with a ruined journa
   CHECK(store.ask("status").exit_code == 0);
 }
 
-TEST_CASE("the listed retest clears what all the probes found, once the link is mended") {
+TEST_CASE("the listed retest clears what all the probes found, once the link is mended" *
+          doctest::test_suite("long")) {
   for (const char* fault : {"drop:src=0,dst=1", "slow:src=0,dst=1,factor=20"}) {
     const Store store;
     const Words all{"--profile", "demo", "--machine", "pcie-4", "--set", "stall=60s"};

@@ -11,7 +11,7 @@ if(PEERPROOF_HAVE_CUDA)
   set_target_properties(nvml-double PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/nvml-double)
 
-  peerproof_add_test(topology-live SOURCES live/live_test.cpp)
+  peerproof_add_test(topology-live LONG SOURCES live/live_test.cpp)
   add_dependencies(test-topology-live cuda-on-double nvml-double plugin-p2p test-contract
     test-faults test-topology)
 endif()

@@ -294,7 +294,8 @@ TEST_CASE("a tool that is missing, fails or hangs is noted, and is no failure") 
 }
 
 // Last, since a skip ends the program.
-TEST_CASE("no probe starts after a call of NVML that cannot be killed") {
+TEST_CASE("no probe starts after a call of NVML that cannot be killed" *
+          doctest::test_suite("long")) {
   const Sysroot root;
   const Scratch scratch;
   const Double cuda(2, with_doubles(root, {"NVML_DOUBLE_TROUBLE=counter-hangs",
