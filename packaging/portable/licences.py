@@ -23,6 +23,9 @@ def main(environment: Path, tree: Path, cuda_version: str) -> None:
     for record in sorted(environment.glob("conda-meta/*.json")):
         package = json.loads(record.read_text())
         name = package["name"]
+        if name == "libstdcxx":
+            # Its licence is that of the compiler's own static library, which is the one in use.
+            package["version"] = next(environment.glob("lib/gcc/*/*/libstdc++.a")).parent.name
         if name in COMPILED_IN or bundled.intersection(package["files"]):
             rows.append(f"| {name} | {package['version']} | {package['license']} |")
             source = Path(package["extracted_package_dir"])

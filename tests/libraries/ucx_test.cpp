@@ -56,7 +56,7 @@ TEST_CASE("a virtual environment has its base's packages only if it says so") {
 
 TEST_CASE("NIXL's renamed UCX is preferred") {
   const Environments all(systems_ucx());
-  const std::string plain = all.put("venv" + in_libucx);
+  static_cast<void>(all.put("venv" + in_libucx));
   const std::string nixls = all.put("venv" + site_packages + "nixl_cu13.libs/libucp-1a2b.so.0.0.0");
   CHECK(used({"VIRTUAL_ENV=" + all.venv("venv")}) == nixls);
 }
